@@ -1,0 +1,55 @@
+"""A Mesa `DataCollector` that takes a whole row of measures at once."""
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import mesa
+import pandas as pd
+
+if TYPE_CHECKING:
+    from mesa_learners.model import LearningModel
+
+
+class RowCollector(mesa.DataCollector):
+    """Collects `model.latest_row()`, without the deep copy that Mesa makes of each value.
+
+    `Step` counts collections from 0, for the model and its agents alike. `mesa.batch_run`
+    then lines the two up, and gives the same rows on every supported Mesa version.
+    """
+
+    def __init__(self, model: "LearningModel") -> None:
+        names = (*model.columns, "run_seed")
+        super().__init__({name: functools.partial(_report, name) for name in names})
+        if model.parameters.record_agents:
+            self.agent_reporters = {
+                name: functools.partial(_report_agent, name) for name in model.agent_columns
+            }
+        self._collection_steps: list[int] = []
+
+    def collect(self, model: "LearningModel") -> None:
+        """Add the model's latest measures."""
+        step = len(self._collection_steps)
+        self._collection_steps.append(step)
+        row = (*model.latest_row(), model.run_seed)
+        for values, value in zip(self.model_vars.values(), row, strict=True):
+            values.append(value)
+        if self.agent_reporters:
+            reporters = self.agent_reporters.values()
+            self._agent_records[step] = [
+                (step, agent.unique_id, *[report(agent) for report in reporters])
+                for agent in model.agents
+            ]
+
+    def get_agent_vars_dataframe(self) -> pd.DataFrame:
+        """Return a row for each step and agent."""
+        if not self.agent_reporters:
+            raise ValueError("Agents' measures are kept only in a model with record_agents=True.")
+        return super().get_agent_vars_dataframe()  # type: ignore[no-any-return]
+
+
+def _report(name: str, model: "LearningModel") -> Any:
+    return model.run_seed if name == "run_seed" else model.latest_row()[model.columns.index(name)]
+
+
+def _report_agent(name: str, agent: mesa.Agent) -> Any:  # type: ignore[type-arg]
+    return getattr(agent, name)

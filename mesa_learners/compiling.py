@@ -1,0 +1,52 @@
+"""Numba decorators whose disk cache cannot outlive a change to a rule."""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@functools.cache
+def source_digest(package: str) -> str:
+    """Return a hash of an imported package's Python source."""
+    folder = Path(next(iter(sys.modules[package].__path__)))
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def rule(function: Function) -> Function:
+    """Compile a small function that allocates nothing, and inline it into its callers."""
+    # Reference counting would put an atomic operation on each array that a rule is handed.
+    return _compile(function, forceinline=True, _nrt=False)
+
+
+def loop(function: Function) -> Function:
+    """Compile a long-running function that allocates nothing."""
+    return _compile(function, nogil=True, _nrt=False)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that may allocate arrays."""
+    return _compile(function, nogil=True)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    # Numba watches only the file that defines a function, and names its cache after the
+    # function. A hash of the packages in that name makes it watch the callees too.
+    packages = (__name__.partition(".")[0], function.__module__.partition(".")[0])
+    function.__qualname__ += "_" + "".join(source_digest(name)[:8] for name in packages)
+    jit = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return cast(Function, jit(cache=True)(function))
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return cast(Function, jit()(function))

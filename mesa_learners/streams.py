@@ -1,0 +1,68 @@
+"""Random streams keyed by run seed, agent and purpose.
+
+A stream is one 64-bit counter, and a draw is the SplitMix64 hash of its next value. What one
+stream yields never depends on how often another was used, and many can be drawn side by side.
+"""
+
+import warnings
+import zlib
+
+import numpy as np
+
+from mesa_learners.compiling import rule
+
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+
+# The arithmetic wraps on purpose; NumPy warns of that when NUMBA_DISABLE_JIT is set.
+warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning, __name__)
+
+
+@rule
+def advance(stream: np.uint64) -> np.uint64:
+    """Return the stream's next position."""
+    return stream + _INCREMENT
+
+
+@rule
+def random_bits(stream: np.uint64) -> np.uint64:
+    """Return the 64 random bits at a position of a stream."""
+    bits = (stream ^ (stream >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@rule
+def uniform(stream: np.uint64) -> float:
+    """Return the number in [0, 1) at a position of a stream."""
+    return np.int64(random_bits(stream) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+
+
+@rule
+def uniform_pair(stream: np.uint64) -> tuple[np.float32, np.float32]:
+    """Return two independent 24-bit numbers in [0, 1) for the price of one hash."""
+    bits = random_bits(stream)
+    high, low = np.int32(bits >> np.uint64(40)), np.int32(bits & np.uint64(0xFFFFFF))
+    return np.float32(high) * np.float32(2.0**-24), np.float32(low) * np.float32(2.0**-24)
+
+
+@rule
+def keyed_stream(run_seed: int, agent: int, purpose: int) -> np.uint64:
+    """Return the start of the stream for one purpose of one agent in one run."""
+    stream = random_bits(advance(np.uint64(run_seed)))
+    stream = random_bits(advance(stream ^ np.uint64(agent)))
+    return random_bits(advance(stream ^ np.uint64(purpose)))
+
+
+def purpose_key(purpose: str) -> int:
+    """Return the number that stands for a named purpose in compiled code."""
+    return zlib.crc32(purpose.encode())
+
+
+def stream_for(run_seed: int, agent: int, purpose: str) -> np.uint64:
+    """Return the start of a stream, for compiled code to draw from."""
+    return np.uint64(keyed_stream(run_seed, agent, purpose_key(purpose)))
+
+
+def generator_for(run_seed: int, agent: int, purpose: str) -> np.random.Generator:
+    """Return a NumPy generator keyed like a stream, for draws made in Python."""
+    return np.random.default_rng([run_seed, agent, purpose_key(purpose)])
