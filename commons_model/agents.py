@@ -1,0 +1,169 @@
+"""The agent that every type in the commons model is made from."""
+
+import functools
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import mesa
+
+from commons_model.game import ACTIONS
+from commons_model.hooks import bind_traits
+from commons_model.parameters import CommonsParameters, EvaluationSignal
+from commons_model.phases import evaluation_signal
+from commons_model.world import PLAYER
+from mesa_learners import (
+    Boltzmann,
+    Controller,
+    LearningAgent,
+    QLearner,
+    RewardFilter,
+    SelfTuningFilter,
+)
+from mesa_learners.overrides import Watched, stock
+from mesa_learners.policies import ChoiceRule
+from mesa_learners.rows import Cell, RowView, finite
+
+if TYPE_CHECKING:
+    from commons_model.model import CommonsModel
+
+
+class CommonsAgent(LearningAgent, RowView):
+    """A player of the commons game. Subclass and register it to make a new type.
+
+    Set the class attributes below, or override `choose`, `filter` or `evaluate`. A `step`
+    method is called after each cycle.
+
+    Attributes:
+        learner_type: The class of the learner.
+        learner_settings: Its arguments, where they differ from the model's parameters.
+        policy: The choice rule. The default is Boltzmann choice at the model's temperature.
+        controller_type: The class of the controller.
+        controller_settings: Its arguments, where they differ from the model's parameters.
+        shares_controller: Whether all agents of the type have one controller between them.
+        evaluation_signal: The name of the signal. The default is the model's parameter.
+    """
+
+    learner_type: ClassVar[type[QLearner]] = QLearner
+    learner_settings: ClassVar[Mapping[str, Any]] = {}
+    policy: ClassVar[ChoiceRule | None] = None
+    controller_type: ClassVar[type[Controller]] = RewardFilter
+    controller_settings: ClassVar[Mapping[str, Any]] = {}
+    shares_controller: ClassVar[bool] = False
+    evaluation_signal: ClassVar[EvaluationSignal | None] = None
+
+    model: "CommonsModel"
+    state = Cell[int](PLAYER, "state")
+    action = Cell[int](PLAYER, "action")
+    reward = Cell[float](PLAYER, "reward", finite)  # type: ignore[assignment]
+    neighborhood_mean = Cell[float](PLAYER, "neighborhood_mean", finite)  # type: ignore[assignment]
+    filtered = Cell[float](PLAYER, "filtered", finite)  # type: ignore[assignment]
+    evaluation = Cell[float](PLAYER, "evaluation", finite)  # type: ignore[assignment]
+    next_state = Cell[int](PLAYER, "next_state")
+    _kind = Cell[int](PLAYER, "kind")
+
+    def __init__(self, model: "CommonsModel") -> None:
+        # The model has already laid out and seeded the learner and the controller.
+        mesa.Agent.__init__(self, model)
+        self._rows, self._index = model.population.players, len(model._players)
+        model._players.append(self)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Make the numbers that compiled methods use readable and writable on each agent."""
+        super().__init_subclass__(**options)
+        bind_traits(cls)
+
+    @classmethod
+    def make_learner(cls, parameters: CommonsParameters, n_states: int) -> QLearner:
+        """Return a new learner for this type."""
+        settings = _learning_settings(parameters) | ({"policy": cls.policy} if cls.policy else {})
+        return cls.learner_type(len(ACTIONS), n_states, **settings | dict(cls.learner_settings))
+
+    @classmethod
+    def make_controller(cls, parameters: CommonsParameters) -> Controller:
+        """Return a new controller for this type."""
+        is_tuned = issubclass(cls.controller_type, SelfTuningFilter)
+        settings = tuning_settings(parameters) if is_tuned else {}
+        return cls.controller_type(**settings | dict(cls.controller_settings))
+
+    @property
+    def learner(self) -> QLearner:
+        """The learner. Its `q` is `[state, action]`: selfish, cooperative, altruistic."""
+        return self.model.population.learner(self._index)
+
+    @learner.setter
+    def learner(self, learner: QLearner) -> None:
+        self.model.population.replace_learner(self._index, learner)
+        Watched.edits += 1
+
+    @property
+    def controller(self) -> Any:
+        """The controller; by default a `RewardFilter`, with `alpha` and `beta`."""
+        return self.model.population.controller(self._index)
+
+    @controller.setter
+    def controller(self, controller: Controller) -> None:
+        self.model.population.replace_controller(self._index, controller)
+        Watched.edits += 1
+
+    @property
+    def alpha(self) -> float:
+        """The controller's slope below the neighborhood mean; 1 if it has none."""
+        return getattr(self.controller, "alpha", 1.0)
+
+    @property
+    def beta(self) -> float:
+        """The controller's slope above the neighborhood mean; 1 if it has none."""
+        return getattr(self.controller, "beta", 1.0)
+
+    @property
+    def type_name(self) -> str:
+        """The name under which the agent's type is registered."""
+        return self.model.population.layout.names[self._kind]
+
+    @functools.cached_property
+    def others(self) -> tuple["CommonsAgent", ...]:
+        """The other agents in this one's neighborhood."""
+        starts, members, *_ = self.model.population.layout.neighborhoods
+        indices = members[starts[self._index] + 1 : starts[self._index + 1]]
+        return tuple(self.model._players[index] for index in indices)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickle would follow `others` around a ring, one level of recursion for each agent.
+        return {name: value for name, value in vars(self).items() if name != "others"}
+
+    @stock
+    def act(self, state: Hashable = None, others: Sequence[Any] = ()) -> Any:
+        """Pick an action and return it. It becomes `self.action` once all have picked."""
+        return self.choose(others)
+
+    @stock
+    def evaluate(self, others: Sequence[Any]) -> float:
+        """Return the signal that `evaluation_signal` names."""
+        weights = self.model.population.layout.signal_weights[self._kind]
+        return evaluation_signal(weights, self.filtered, self.reward, self.model.total_reward)
+
+    @stock
+    def step(self) -> None:
+        """Do nothing. An override is called after each cycle."""
+
+    def _mean_among(self, others: Sequence[Any]) -> float:
+        return self.neighborhood_mean  # The model has worked it out, under its reading.
+
+
+def _learning_settings(parameters: CommonsParameters) -> dict[str, Any]:
+    return {
+        "learning_rate": parameters.learning_rate,
+        "discount": parameters.discount,
+        "policy": Boltzmann(parameters.temperature),
+    }
+
+
+def tuning_settings(parameters: CommonsParameters) -> dict[str, Any]:
+    """Return the arguments of a `SelfTuningFilter` that the model's parameters give."""
+    return _learning_settings(parameters) | {
+        "alpha": parameters.initial_alpha,
+        "beta": parameters.initial_beta,
+        "low": parameters.min_slope,
+        "high": parameters.max_slope,
+        "move_size": parameters.move_size,
+    }

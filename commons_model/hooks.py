@@ -1,0 +1,110 @@
+"""Agents' `@compiled` methods: compiling one, and calling it from the cycle by its address.
+
+The cycle is compiled once and cached, so it cannot name a user's function.
+"""
+
+import dis
+import functools
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import errors, types
+from numba.extending import intrinsic
+
+from commons_model.world import HOOKS, MAX_TRAITS, NEIGHBOR, PLAYER, SIGNALS
+from mesa_learners.compiling import loop
+from mesa_learners.overrides import CompiledMethod
+from mesa_learners.rows import Cell, finite
+
+
+class CompileError(ValueError):
+    """An agent's `@compiled` method is not code that Numba can compile."""
+
+
+class Trait(Cell[float]):
+    """A numeric class attribute that a compiled method uses. Each agent has its own copy."""
+
+    def __init__(self, slot: int, name: str, default: float) -> None:
+        super().__init__(PLAYER, f"trait_{slot}", finite)
+        self.name, self.default = name, default
+
+    def __get__(self, owner: Any, kind: type) -> Any:
+        return self.default if owner is None else super().__get__(owner, kind)
+
+
+def bind_traits(agent_type: type) -> dict[str, float]:
+    """Give a slot in the agent's row to each number that its compiled methods name."""
+    methods = [vars(base).get(hook) for base in agent_type.__mro__ for hook in HOOKS]
+    names = [
+        name
+        for method in reversed(methods)
+        if isinstance(method, CompiledMethod)
+        for name in method.function.__code__.co_names
+        if isinstance(getattr(agent_type, name, None), numbers.Real)
+    ]
+    traits = {name: float(getattr(agent_type, name)) for name in names}
+    if len(traits) > MAX_TRAITS:
+        raise CompileError(
+            f"{agent_type.__name__}'s compiled methods use {len(traits)} numeric attributes, and "
+            f"the limit is {MAX_TRAITS}. Make the constant ones globals of the module."
+        )
+    for slot, (name, default) in enumerate(traits.items()):
+        type.__setattr__(agent_type, name, Trait(slot, name, default))
+    return traits
+
+
+@functools.cache
+def _compile(function: Callable[..., Any], traits: tuple[str, ...]) -> Any:
+    code = function.__code__
+    for instruction in dis.get_instructions(function):
+        if instruction.opname == "STORE_ATTR" and instruction.argval in SIGNALS:
+            line = instruction.positions.lineno if instruction.positions else code.co_firstlineno
+            raise CompileError(
+                f'File "{code.co_filename}", line {line}: a compiled method can read '
+                f"{instruction.argval}, but not set it."
+            )
+    fields = {name: PLAYER.fields[name] for name in SIGNALS}  # type: ignore[index]
+    fields |= {name: PLAYER.fields[f"trait_{slot}"] for slot, name in enumerate(traits)}  # type: ignore[index]
+    agent = numba.from_dtype(np.dtype(fields))  # type: ignore[call-overload]
+    signature = types.float64(agent, types.Array(numba.from_dtype(NEIGHBOR), 1, "C", readonly=True))
+    # A user's method may read anything, so no cache of it could be trusted.
+    is_ours = function.__module__.startswith(f"{__package__}.")
+    jit: Any = loop if is_ours else numba.njit(boundscheck=True, error_model="numpy")
+    try:
+        return jit(function).get_compile_result(signature)
+    except (errors.NumbaError, errors.UnsupportedBytecodeError, TypeError) as error:
+        raise CompileError(
+            f'File "{code.co_filename}", line {code.co_firstlineno}: {code.co_qualname}(self, '
+            f"others) cannot be compiled. It must return a number, and can use self.{{"
+            f"{', '.join(fields)}}}, any other number set on its class, and other.{{"
+            f"{', '.join(NEIGHBOR.names or ())}}}. Remove @compiled to run it as Python.\n\n{error}"
+        ) from None
+
+
+def address_of(method: CompiledMethod, traits: tuple[str, ...]) -> int:
+    """Compile a method for an agent with these traits, and return where its code is."""
+    result = _compile(method.function, traits)
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+@intrinsic
+def _call_compiled(_: Any, address: Any, player: Any, others: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Numba's own calling convention, which carries the method's exceptions to the user.
+        convention, kinds = context.call_conv, signature.args[1:]
+        function_type = convention.get_function_type(types.float64, kinds)
+        function = builder.inttoptr(arguments[0], function_type.as_pointer())
+        status, value = convention.call_function(
+            builder, function, types.float64, kinds, arguments[1:]
+        )
+        with builder.if_then(status.is_error, likely=False):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    return types.float64(address, player, others), generate
+
+
+call_compiled: Callable[[int, Any, Any], float] = _call_compiled  # type: ignore[assignment]
