@@ -123,6 +123,7 @@ class Layout:
         self.players["controller"] = self.controller_of
         self.players["first_member"] = self.neighborhoods.starts[:-1]
         self.players["end_member"] = self.neighborhoods.starts[1:]
+        self.players["member_share"] = 1 / np.diff(self.neighborhoods.starts)
         for slope in ("alpha", "beta"):
             self.players[slope] = self.controllers[slope][self.controller_of]
 

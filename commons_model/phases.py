@@ -19,8 +19,8 @@ from mesa_learners.compiling import rule
 from mesa_learners.filtering import close_cycle, general_filter, move_slopes
 from mesa_learners.learning import Table
 from mesa_learners.rows import Row
-from mesa_learners.rules import choose
-from mesa_learners.streams import advance, uniform_pair
+from mesa_learners.rules import choose, decay_weight, exponent_of, largest
+from mesa_learners.streams import advance, fraction_of, split_bits
 
 CHOOSE, FILTER, EVALUATE = range(3)
 # Far above any honest signal, and low enough that sums of them stay finite.
@@ -59,27 +59,36 @@ def _fault(world: World, index: int, hook: int, value: float) -> None:
 @rule
 def _propose(world: World) -> None:
     """Work out what every learner and tuner would choose, without advancing any."""
-    batch = world.batch[0]
-    for start in range(0, len(world.learners), LANES):
-        count = min(LANES, len(world.learners) - start)
-        for lane in range(unsigned(count)):
-            learner = world.learners[unsigned(start) + lane]
-            batch.first[lane], batch.second[lane], batch.third[lane] = _values(world.q, learner.row)
-            batch.sharpness[lane], batch.epsilon[lane] = learner.sharpness, learner.epsilon
-            batch.stream[lane] = learner.stream
+    batch, n_learners = world.batch[0], unsigned(len(world.learners))
+    start, weights = unsigned(0), batch.weights
+    while start < n_learners:
+        count = min(unsigned(LANES), n_learners - start)
         # Whole vectors are faster than a tail of single lanes; spare results are never read.
-        for lane in range(unsigned(count + 3 & ~3)):
-            values = batch.first[lane], batch.second[lane], batch.third[lane]
-            draw = uniform_pair(advance(batch.stream[lane]))[0]
-            choice = choose(values, batch.sharpness[lane], batch.epsilon[lane], draw)
-            world.choices[unsigned(start) + lane] = choice
+        lanes = (count + unsigned(7)) & ~unsigned(7)
+        second, third = lanes, lanes + lanes
+        for lane in range(count):
+            learner = world.learners[start + lane]
+            values, sharpness = _values(world.q, learner.row), learner.sharpness
+            best = largest(values)
+            weights[lane] = exponent_of(values[0], best, sharpness)
+            weights[second + lane] = exponent_of(values[1], best, sharpness)
+            weights[third + lane] = exponent_of(values[2], best, sharpness)
+            batch.epsilon[lane] = learner.epsilon
+            batch.bits[lane], world.spare_bits[start + lane] = split_bits(advance(learner.stream))
+        for lane in range(third + lanes):
+            weights[lane] = decay_weight(weights[lane])
+        for lane in range(lanes):
+            three = weights[lane], weights[second + lane], weights[third + lane]
+            draw = fraction_of(batch.bits[lane])
+            world.choices[start + lane] = choose(three, None, batch.epsilon[lane], draw)
+        start += count
 
 
 @rule
-def _commit(world: World, index: Any) -> Row:
-    learner = world.learners[index]
-    learner.stream, learner.action = advance(learner.stream), world.choices[index]
-    return learner
+def _commit(world: World, index: Any) -> Any:
+    learner, choice = world.learners[index], world.choices[index]
+    learner.stream, learner.action = advance(learner.stream), choice
+    return choice
 
 
 @rule
@@ -142,8 +151,9 @@ def control(world: World) -> None:
     for index in range(len(world.tuned)):
         controller = world.controllers[index]
         if world.tuned[index] and controller.age == 0:
-            alpha_tuner = _commit(world, _tuner(world, index, 0))
-            move_slopes(controller, alpha_tuner, _commit(world, _tuner(world, index, 1)))
+            alpha, beta = _tuner(world, index, 0), _tuner(world, index, 1)
+            moves = _commit(world, alpha), _commit(world, beta)
+            move_slopes(controller, moves, (world.spare_bits[alpha], world.spare_bits[beta]))
 
 
 @rule
@@ -157,7 +167,7 @@ def observe(players: Any, members: Any, player: Row, by_counts: bool) -> None:
     if by_counts:
         code = counts_state(code >> _SELFISH_SHIFT, code & (1 << _SELFISH_SHIFT) - 1)
     player.next_state = code
-    player.neighborhood_mean = total / np.int64(player.end_member - player.first_member)
+    player.neighborhood_mean = total * player.member_share
 
 
 @rule

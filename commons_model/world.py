@@ -38,6 +38,7 @@ PLAYER = row_type(
     next_state="i8",
     first_member="u8",
     end_member="u8",
+    member_share="f8",
     controller="u8",
     kind="u8",
     filtered_weight="f8",
@@ -86,12 +87,8 @@ GAME = row_type(
     faulty_value="f8",
 )
 
-LANES = 128
-_LANE_FIELDS = {
-    **dict.fromkeys(("first", "second", "third", "sharpness", "epsilon"), "f8"),
-    "stream": "u8",
-}
-BATCH = np.dtype((np.record, [(name, kind, LANES) for name, kind in _LANE_FIELDS.items()]))
+LANES = 96
+BATCH = row_type(weights=f"{3 * LANES}f4", epsilon=f"{LANES}f4", bits=f"{LANES}i4")
 """Learners' inputs side by side, so that vector instructions can make their choices."""
 
 
@@ -109,7 +106,8 @@ class World(NamedTuple):
     q: Table
     controllers: Records
     tuned: NDArray[np.bool_]  # For each controller with tuners: does compiled code run it?
-    choices: NDArray[np.int64]
+    choices: NDArray[np.int32]
+    spare_bits: NDArray[np.int32]
     batch: Records
     others: Records
     # Three views of one buffer: the latest row of measures.

@@ -13,6 +13,7 @@ from mesa_learners.overrides import Watched, is_stock, stock
 from mesa_learners.parameters import ParameterError, Parameters
 from mesa_learners.policies import ChoiceRule
 from mesa_learners.rows import Cell, Rows, RowView, finite
+from mesa_learners.streams import split_bits
 
 
 class Controller(metaclass=Watched):
@@ -157,7 +158,10 @@ class SelfTuningFilter(RewardFilter):
         if self.age == 0:
             for tuner in self.tuners:
                 tuner.remember(tuner.action, tuner.choose(tuner.action))
-            filtering.move_slopes(self._row, self.tuners[0]._row, self.tuners[1]._row)
+            moves = tuple(tuner.action for tuner in self.tuners)
+            # The sizes come from the halves of the tuners' draws that their choices left unused.
+            bits = tuple(split_bits(tuner._row.stream)[1] for tuner in self.tuners)
+            filtering.move_slopes(self._row, moves, bits)  # type: ignore[arg-type]
 
     @stock
     def receive(self, evaluation: float) -> None:

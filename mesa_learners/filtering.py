@@ -1,10 +1,8 @@
 """A reward filter's row, and the compiled rules that act on it (Moriyama and Numao)."""
 
-import numpy as np
-
 from mesa_learners.compiling import rule
 from mesa_learners.rows import Row, row_type
-from mesa_learners.streams import uniform_pair
+from mesa_learners.streams import SPLIT_BITS
 
 DECREASE, KEEP, INCREASE = range(3)
 
@@ -25,29 +23,24 @@ FILTER = row_type(
 @rule
 def general_filter(reward: float, mean: float, alpha: float, beta: float) -> float:
     """Return r′ = M + α(r − M) if r < M, and M + β(r − M) otherwise (§3.2)."""
-    return mean + (alpha if reward < mean else beta) * (reward - mean)
+    gap = reward - mean
+    return mean + (alpha * (gap if gap < 0 else 0.0) + beta * (gap if gap > 0 else 0.0))
 
 
 @rule
-def moved(slope: float, move: int, size: float, low: float, high: float) -> float:
-    """Return a slope after it is decreased, kept or increased by `size`, within bounds (§4.1)."""
-    slope += (move - KEEP) * size
+def moved(slope: float, move: int, bits: int, size: float, low: float, high: float) -> float:
+    """Return a slope that is decreased, kept or increased by a random part of `size` (§4.1)."""
+    slope += (move - KEEP) * bits * (size * 2.0**-SPLIT_BITS)
     slope = slope if slope > low else low
     return slope if slope < high else high
 
 
 @rule
-def _tuned(controller: Row, slope: float, tuner: Row) -> float:
-    # The size is the half of the tuner's last draw that its choice left unused.
-    size = controller.move_size * np.float64(uniform_pair(tuner.stream)[1])
-    return moved(slope, int(np.int64(tuner.action)), size, controller.low, controller.high)
-
-
-@rule
-def move_slopes(controller: Row, alpha_tuner: Row, beta_tuner: Row) -> None:
-    """Move α and β as their tuners have just chosen, each by its own random size."""
-    alpha = _tuned(controller, controller.alpha, alpha_tuner)
-    beta = _tuned(controller, controller.beta, beta_tuner)
+def move_slopes(controller: Row, moves: tuple[int, int], bits: tuple[int, int]) -> None:
+    """Move α and β as their tuners have chosen, each by a size that its random bits set."""
+    size, low, high = controller.move_size, controller.low, controller.high
+    alpha = moved(controller.alpha, moves[0], bits[0], size, low, high)
+    beta = moved(controller.beta, moves[1], bits[1], size, low, high)
     controller.alpha_move, controller.beta_move = alpha - controller.alpha, beta - controller.beta
     controller.alpha, controller.beta = alpha, beta
 

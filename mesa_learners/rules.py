@@ -13,7 +13,8 @@ from mesa_learners.compiling import rule
 GREEDY = float(np.finfo(np.float64).max)
 """The sharpness (1 / temperature) at which only the best actions have any weight."""
 
-_NO_WEIGHT = np.float32(-87.0)
+_NO_WEIGHT = np.float32(-80.0)
+_ROUNDER = np.float32(1.5 * 2**23 + 127)  # 127 is the bias of a float's exponent.
 
 
 @rule
@@ -37,30 +38,43 @@ def q_update(value: float, reward: float, future: float, rate: float, discount: 
 
 @rule
 def decay_weight(exponent: np.float32) -> np.float32:
-    """Return e^x for x ≤ 0 in single precision, and exactly 0 below −87.
+    """Return e^x for x ≤ 0 in single precision, and exactly 0 below −80.
 
     A call to the library's `exp` would keep a loop from being vectorized.
     """
-    x = exponent if exponent > _NO_WEIGHT else _NO_WEIGHT
-    halvings = np.int32(np.float32(0.5) - x * np.float32(1.4426950408889634))
-    rest = x + np.float32(halvings) * np.float32(0.6931471805599453)
-    series = np.float32(1 / 120) + rest * np.float32(1 / 720)
-    series = np.float32(1 / 24) + rest * series
-    series = np.float32(1 / 6) + rest * series
-    series = np.float32(1 / 2) + rest * series
-    series = np.float32(1) + rest * (np.float32(1) + rest * series)
-    power_of_two = np.int32((127 - halvings) << 23).view(np.float32)
-    return series * power_of_two if x > _NO_WEIGHT else np.float32(0)
+    # e^x = 2^whole × 2^rest. Adding `_ROUNDER` leaves `whole` in the lowest bits of the sum.
+    power = (exponent if exponent > _NO_WEIGHT else _NO_WEIGHT) * np.float32(1.4426950408889634)
+    rounded = np.float32(power + _ROUNDER)
+    rest = power - (rounded - _ROUNDER)
+    # A least-squares fit of 2^rest on [−½, ½], grouped so that its terms are worked out at once.
+    square = rest * rest
+    low = np.float32(1) + rest * np.float32(0.693146856)
+    middle = np.float32(0.240222379) + rest * np.float32(0.0555089306)
+    high = np.float32(0.00967170722) + rest * np.float32(0.00132186773)
+    whole = np.int32(rounded.view(np.int32) << 23).view(np.float32)
+    weight = (low + square * (middle + square * high)) * whole
+    return weight if exponent > _NO_WEIGHT else np.float32(0)
 
 
 @rule
-def boltzmann_weight(value: float, best: float, sharpness: float) -> np.float32:
-    """Return exp((Q − max Q) / T), which is finite at any size of reward."""
-    return decay_weight(np.float32((value - best) * sharpness))
+def exponent_of(value: float, best: float, sharpness: float) -> np.float32:
+    """Return (Q − max Q) / T."""
+    return np.float32((value - best) * sharpness)
 
 
 @rule
-def total_weight(values: Any, best: float, sharpness: float) -> np.float32:
+def boltzmann_weight(value: Any, best: float, sharpness: float | None) -> np.float32:
+    """Return exp((Q − max Q) / T), which is finite at any size of reward.
+
+    Here and below, no `sharpness` means that the values have already been made weights.
+    """
+    if sharpness is None:
+        return np.float32(value)
+    return decay_weight(exponent_of(value, best, sharpness))
+
+
+@rule
+def total_weight(values: Any, best: float, sharpness: float | None) -> np.float32:
     """Return the sum of all actions' Boltzmann weights."""
     total = boltzmann_weight(values[0], best, sharpness)
     for action in range(1, len(values)):
@@ -70,7 +84,12 @@ def total_weight(values: Any, best: float, sharpness: float) -> np.float32:
 
 @rule
 def choice_weight(
-    values: Any, action: int, best: float, total: np.float32, sharpness: float, epsilon: float
+    values: Any,
+    action: int,
+    best: float,
+    total: np.float32,
+    sharpness: float | None,
+    epsilon: float,
 ) -> np.float32:
     """Return P(a) × total, where P(a) = ε / n + (1 − ε) × exp(Q(a) / T) / Σ exp(Q / T).
 
@@ -83,7 +102,7 @@ def choice_weight(
 
 
 @rule
-def choose(values: Any, sharpness: float, epsilon: float, draw: np.float32) -> int:
+def choose(values: Any, sharpness: float | None, epsilon: float, draw: np.float32) -> int:
     """Return the action that a uniform `draw` picks under `choice_weight`."""
     best = largest(values)
     total = total_weight(values, best, sharpness)

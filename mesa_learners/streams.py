@@ -12,6 +12,7 @@ import numpy as np
 from mesa_learners.compiling import rule
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+SPLIT_BITS = 24  # As many as single precision holds.
 
 # The arithmetic wraps on purpose; NumPy warns of that when NUMBA_DISABLE_JIT is set.
 warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning, __name__)
@@ -38,11 +39,25 @@ def uniform(stream: np.uint64) -> float:
 
 
 @rule
-def uniform_pair(stream: np.uint64) -> tuple[np.float32, np.float32]:
-    """Return two independent 24-bit numbers in [0, 1) for the price of one hash."""
+def split_bits(stream: np.uint64) -> tuple[np.int32, np.int32]:
+    """Return two independent numbers of `SPLIT_BITS` bits, for the price of one hash."""
     bits = random_bits(stream)
-    high, low = np.int32(bits >> np.uint64(40)), np.int32(bits & np.uint64(0xFFFFFF))
-    return np.float32(high) * np.float32(2.0**-24), np.float32(low) * np.float32(2.0**-24)
+    return np.int32(bits >> np.uint64(64 - SPLIT_BITS)), np.int32(
+        bits & np.uint64(2**SPLIT_BITS - 1)
+    )
+
+
+@rule
+def fraction_of(bits: np.int32) -> np.float32:
+    """Return the number in [0, 1) that one half of `split_bits` stands for."""
+    return np.float32(bits) * np.float32(2.0**-SPLIT_BITS)
+
+
+@rule
+def uniform_pair(stream: np.uint64) -> tuple[np.float32, np.float32]:
+    """Return two independent single-precision numbers in [0, 1)."""
+    high, low = split_bits(stream)
+    return fraction_of(high), fraction_of(low)
 
 
 @rule
