@@ -1,0 +1,114 @@
+"""Populations of users, each a variant of one maze (Katagami, Nitta and Miyazaki §5.2)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maze_model.maze import ACTIONS, Maze
+from maze_model.parameters import PopulationParameters
+from maze_model.solving import solve
+from mesa_learners.streams import generator_for
+
+GOAL_REWARD = 100.0
+MEAN_SUCCESS, SUCCESS_SD, LEAST_SUCCESS = (0.3, 0.9), 0.1, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class User:
+    """One variant of the maze.
+
+    Attributes:
+        number: The user's number, from 0.
+        kind: The user's kind, from 0.
+        drifts: How often the goals have moved.
+        goals: The states that pay.
+        success: `[state, action]`: the chance that a move goes the way that was chosen.
+        rewards: `[state]`: what entering it pays.
+        ends: `[state]`: whether entering it ends the episode.
+    """
+
+    number: int
+    kind: int
+    drifts: int
+    goals: tuple[int, ...]
+    success: NDArray[np.float64]
+    rewards: NDArray[np.float64]
+    ends: NDArray[np.bool_]
+
+    def optimal_q(self, maze: Maze, discount: float) -> NDArray[np.float64]:
+        """Return the exact action values, `[state, action]`. They are 0 where episodes end."""
+        success = self.success[:, :, None]
+        chances = np.where(np.eye(len(ACTIONS), dtype=bool), success, (1 - success) / 3)
+        rewards = (chances * self.rewards[maze.moves][:, None]).sum(axis=2)
+        chances *= ~self.ends[maze.moves][:, None]
+        successors = np.repeat(maze.moves[:, None], len(ACTIONS), axis=1)
+        # Values spread from the goal, so a sweep that starts near it needs fewest repeats.
+        order = np.abs(maze.cells - maze.cells[self.goals[0]]).sum(axis=1).argsort(kind="stable")
+        return solve(successors, chances, rewards, discount, order[~self.ends[order]])
+
+
+class Population:
+    """The users of one run. They depend on the seed, and never on the method that meets them.
+
+    Attributes:
+        maze: The layout that they share.
+        stochastic_states: The states in which a move can fail.
+    """
+
+    def __init__(self, parameters: PopulationParameters, run_seed: int) -> None:
+        self.maze = maze = parameters.layout()
+        self._parameters, self._run_seed = parameters, run_seed
+        free = np.delete(np.arange(maze.n_states), maze.goals + maze.holes)
+        shuffled = generator_for(run_seed, 0, "cells").permutation(free)
+        self.stochastic_states = np.sort(shuffled[: parameters.stochastic_cells])
+        self._can_be_goal = np.zeros(maze.n_states, bool)
+        self._can_be_goal[maze.reachable] = True
+        self._can_be_goal[[maze.start, *maze.holes]] = False
+
+    def user(self, number: int) -> User:
+        """Return a user as first met."""
+        maze, parameters = self.maze, self._parameters
+        kind, shape = number % parameters.user_kinds, (len(self.stochastic_states), len(ACTIONS))
+        means = generator_for(self._run_seed, kind, "kind").uniform(*MEAN_SUCCESS, shape)
+        draws = generator_for(self._run_seed, number, "user")
+        success = np.ones(maze.moves.shape)
+        success[self.stochastic_states] = draws.normal(means, SUCCESS_SD).clip(LEAST_SUCCESS, 1)
+        pay = GOAL_REWARD * (1 + parameters.reward_spread * draws.uniform(-1, 1))
+        goals = maze.goals
+        if wish := {"shared": 0, "by-kind": kind, "by-user": number}[parameters.user_goals]:
+            places = self._can_be_goal.copy()
+            places[list(goals)] = places.sum() <= len(goals)
+            places &= self._can_be_goal
+            draws = generator_for(self._run_seed, wish, "goal")
+            goals = (int(draws.choice(places.nonzero()[0])),)
+        return User(number, kind, 0, goals, success, *self._payoffs(goals, pay))
+
+    def drifted(self, user: User) -> User:
+        """Return a user with each goal moved to a cell beside it, where one is free."""
+        draws = generator_for(self._run_seed, user.number, f"drift {user.drifts}")
+        moved = set()
+        for goal in user.goals:
+            beside = [
+                s for s in self.maze.moves[goal].tolist() if s != goal and self._can_be_goal[s]
+            ]
+            moved.add(int(draws.choice(beside or [goal])))
+        goals = tuple(sorted(moved))
+        payoffs = self._payoffs(goals, user.rewards[user.goals[0]])
+        return User(user.number, user.kind, user.drifts + 1, goals, user.success, *payoffs)
+
+    def _payoffs(
+        self, goals: tuple[int, ...], pay: float
+    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        rewards, ends = np.zeros(self.maze.n_states), np.zeros(self.maze.n_states, bool)
+        rewards[list(goals)], ends[list(goals + self.maze.holes)] = pay, True
+        return rewards, ends
+
+
+def visiting_order(n_users: int, visits: int, at_random: bool, run_seed: int) -> NDArray[np.intp]:
+    """Return the user of each visit. Users are numbered in the order of their first visits."""
+    order = np.tile(np.arange(n_users), visits)
+    if at_random:
+        generator_for(run_seed, 0, "order").shuffle(order)
+        order = np.unique(order, return_index=True)[1].argsort().argsort()[order]
+    return order

@@ -1,0 +1,128 @@
+"""The compiled rules of the maze, and the loop that runs a stock agent through it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mesa_learners.compiling import loop, rule
+from mesa_learners.dyna_memory import Memory, is_full
+from mesa_learners.dyna_rehearsal import pick_place
+from mesa_learners.dyna_rules import choose_action, observe, plan, replay
+from mesa_learners.dyna_similarity import fill_similarities
+from mesa_learners.rows import Row, row_type
+from mesa_learners.streams import advance, uniform
+
+COLUMNS = ("step", "user", "rmse", "reward", "episodes", "episode_steps")
+
+WALKER = row_type(
+    stream="u8",
+    start="i8",
+    state="i8",
+    last_reward="f8",
+    episode_age="i8",
+    step="i8",
+    user="i8",
+    steps_per_record="i8",
+    record_ends="i8",
+    stretch_ends="i8",
+    reward="f8",
+    episodes="i8",
+    episode_steps="i8",
+)
+"""The agent's place in the maze, and the sums of the record that is being taken.
+
+A stretch is a run of steps with one user whose goal stays where it is.
+"""
+
+
+class World(NamedTuple):
+    """The arrays of a `Maze` and a `User` that a move needs."""
+
+    moves: Any
+    success: Any
+    rewards: Any
+    ends: Any
+
+
+@rule
+def destination(world: World, state: int, action: int, draw: float) -> int:
+    """Return where a move leads. One that fails goes one of the other three ways, evenly."""
+    success = world.success[state, action]
+    if draw >= success:
+        action = (action + 1 + min(int(3 * (draw - success) / (1 - success)), 2)) % 4
+    return np.int64(world.moves[state, action])  # type: ignore[return-value]
+
+
+@loop
+def move(walker: Row, world: World, action: int) -> tuple[float, int, bool]:
+    """Make a move, and return its reward, the state reached and whether the episode ended."""
+    walker.stream = advance(walker.stream)
+    reached = destination(world, walker.state, action, uniform(walker.stream))
+    reward, done = world.rewards[reached], world.ends[reached]
+    walker.state, walker.last_reward = reached, reward
+    walker.step += 1
+    walker.reward += reward
+    walker.episode_age += 1
+    if done:
+        walker.episodes += 1
+        walker.episode_steps += walker.episode_age
+        walker.state, walker.episode_age = walker.start, 0
+    return reward, reached, done
+
+
+@loop
+def rmse(q: Any, optimal: Any, ends: Any) -> float:
+    """Return √mean (Q − Q*)² over the states in which the agent can act (§5.3)."""
+    total, count = 0.0, 0
+    for state in range(len(q)):
+        if not ends[state]:
+            squares = 0.0
+            for action in range(4):
+                error = q[state, action] - optimal[state, action]
+                squares += error * error
+            total += squares
+            count += 4
+    return math.sqrt(total / count)
+
+
+@rule
+def close_record(walker: Row, error: float, row: Any) -> None:
+    """Write the record's `COLUMNS` into `row`, and begin the next."""
+    row[0], row[1], row[2] = walker.step, walker.user, error
+    row[3], row[4], row[5] = walker.reward, walker.episodes, walker.episode_steps
+    walker.reward, walker.episodes, walker.episode_steps = 0.0, 0, 0
+    walker.record_ends = min(walker.step + walker.steps_per_record, walker.stretch_ends)
+
+
+@loop
+def walk(
+    walker: Row,
+    world: World,
+    optimal: Any,
+    learner: Row,
+    memory: Memory,
+    fits: Any,
+    q: Any,
+    controller: Row,
+    similarities: Any,
+    until: int,
+    rows: Any,
+) -> int:
+    """Run Figure 4 up to step `until`, or until the memory is full. Return the rows written."""
+    written = 0
+    while walker.step < until and not is_full(memory.usage, len(memory.successors)):
+        learner.state, learner.action = walker.state, choose_action(learner, q[walker.state])
+        reward, reached, done = move(walker, world, learner.action)
+        observe(learner, memory, fits, q, reward, reached, done)
+        plan(learner, memory, q)
+        if learner.compares:
+            fill_similarities(fits, learner.measure, similarities)
+        controller.picked = pick_place(controller, similarities)
+        if controller.picked >= 0:
+            fits[controller.picked].rehearsals += 1
+            replay(learner, memory, q, fits[controller.picked].user, learner.planning_steps)
+        if walker.step == walker.record_ends:
+            close_record(walker, rmse(q, optimal, world.ends), rows[written])
+            written += 1
+    return written

@@ -1,0 +1,169 @@
+"""A Dyna learner's row, and the compiled rules of acting, learning and planning.
+
+Sections and equations are those of Katagami, Nitta and Miyazaki. `q` is the current user's
+table, `[state, action]`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mesa_learners.compiling import loop, rule
+from mesa_learners.dyna_memory import READ_AHEAD, Memory, outcome_number, record
+from mesa_learners.dyna_similarity import ADD, REMOVE, add_scores
+from mesa_learners.rows import Row, row_type
+from mesa_learners.rules import GREEDY, choose, largest, q_update
+from mesa_learners.streams import advance, random_bits, uniform_pair
+
+DYNA = row_type(
+    choice_stream="u8",
+    planning_stream="u8",
+    user="i8",
+    state="i8",
+    action="i8",
+    learning_rate="f8",
+    discount="f8",
+    epsilon="f8",
+    forgetting="f8",
+    planning_steps="i8",
+    measure="i8",
+    compares="i8",
+    pools="i8",
+    prior_weight="f8",
+    enough_visits="f8",
+    swept="i8",
+    best_reward="f8",
+    best_last_reward="f8",
+)
+
+_HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
+
+
+@loop
+def choose_action(learner: Row, values: Any) -> int:
+    """Return an ε-greedy choice among one state's action values, with ties broken at random."""
+    learner.choice_stream = advance(learner.choice_stream)
+    return choose(values, GREEDY, learner.epsilon, uniform_pair(learner.choice_stream)[0])
+
+
+@loop
+def observe(
+    learner: Row, memory: Memory, fits: Any, q: Any, reward: float, successor: int, done: bool
+) -> None:
+    """Learn directly from the last action, and add it to the user's model (equations 1 and 2)."""
+    user, state, action = learner.user, learner.state, learner.action
+    future = 0.0 if done else largest(q[successor])
+    q[state, action] = q_update(
+        q[state, action], reward, future, learner.learning_rate, learner.discount
+    )
+    if done:
+        learner.best_last_reward = max(learner.best_last_reward, reward)
+    else:
+        learner.best_reward = max(learner.best_reward, reward)
+    pair = state * q.shape[1] + action
+    outcome = outcome_number(memory, state, action, q.shape[1], successor)
+    if learner.compares:
+        add_scores(memory, user, pair, learner.measure, fits, REMOVE)
+    record(memory, user, pair, outcome, reward, done, 1 - learner.forgetting)
+    if learner.compares:
+        add_scores(memory, user, pair, learner.measure, fits, ADD)
+
+
+@rule
+def sample_outcome(tallies: Any, first: Any, width: Any, threshold: float) -> Any:
+    """Return the outcome of a pair at which its running count passes `threshold`."""
+    passed, offset = 0.0, 0
+    for ahead in range(READ_AHEAD):
+        passed += tallies[first + ahead].count
+        offset += passed <= threshold
+    for ahead in range(READ_AHEAD, width - 1):
+        passed += tallies[first + ahead].count
+        offset += passed <= threshold
+    return np.uint64(first + min(offset, width - 1))
+
+
+@loop
+def replay(learner: Row, memory: Memory, q: Any, user: int, updates: int) -> None:
+    """Make Q updates on steps drawn from one user's model (equations 3 to 5).
+
+    The pair is uniform among those tried, and its outcome is in proportion to the counts.
+    """
+    tried, totals, tallies = memory.tried[user], memory.totals[user], memory.tallies[user]
+    n_tried, stream = np.uint64(memory.n_tried[user]), learner.planning_stream
+    rate, discount = learner.learning_rate, learner.discount
+    for _ in range(updates if n_tried else 0):
+        stream = advance(stream)
+        bits = random_bits(stream)
+        number = tried[((bits >> _HALF) * n_tried) >> _HALF]
+        pair, threshold = memory.pairs[number], np.int64(bits & _LOW_HALF) * 2.0**-32
+        outcome = sample_outcome(tallies, pair.first, pair.width, threshold * totals[number])
+        tally, state, action = tallies[outcome], pair.state, pair.action
+        future = tally.goes_on * largest(q[memory.successors[outcome]])
+        q[state, action] = q_update(q[state, action], tally.reward, future, rate, discount)
+    learner.planning_stream = stream
+
+
+@rule
+def ceiling(learner: Row) -> float:
+    """Return the most that an action can be worth if no reward exceeds those seen; else 1."""
+    going_on, last, discount = learner.best_reward, learner.best_last_reward, learner.discount
+    most = max(going_on / (1 - discount), going_on + discount * last, last)
+    return most if most > 0 else 1.0  # type: ignore[no-any-return]
+
+
+@rule
+def pooled_value(learner: Row, memory: Memory, q: Any, number: int) -> float:
+    """Return Σ P(s′) × (r + discount × max Q(s′, ·)) for a pair that someone has tried.
+
+    P(s′) is in proportion to the user's own count plus the others' counts, which are scaled
+    down to at most `prior_weight` in all. Once the user has had an outcome, its reward and
+    whether it ends the episode are the user's own, since users may want different things.
+    """
+    pair, own_total = memory.pairs[number], memory.totals[learner.user, number]
+    others_total = -own_total
+    for outcome in range(pair.first, pair.first + pair.width):
+        others_total += memory.pooled[outcome].count
+    scale = learner.prior_weight / max(others_total, learner.prior_weight)
+    value = 0.0
+    for outcome in range(pair.first, pair.first + pair.width):
+        own, pooled = memory.tallies[learner.user, outcome], memory.pooled[outcome]
+        future = learner.discount * largest(q[memory.successors[outcome]])
+        if own.count > 0:
+            weight = own.count + scale * (pooled.count - own.count)
+            value += weight * (own.reward + own.goes_on * future)
+        else:
+            value += scale * (pooled.reward + pooled.goes_on * future)
+    return value / (own_total + scale * others_total)  # type: ignore[no-any-return]
+
+
+@loop
+def sweep(learner: Row, memory: Memory, q: Any, backups: int) -> None:
+    """Set the next few pairs of the visited states to their `pooled_value`.
+
+    A pair that all users together have tried fewer than `enough_visits` times is moved toward
+    the `ceiling` by the share of those visits that it lacks, which draws the agent to try it.
+    """
+    actions, visited, hope = q.shape[1], memory.usage[0].visited, ceiling(learner)
+    place, action = divmod(learner.swept, actions)
+    for _ in range(backups if visited else 0):
+        # Backwards, because the states found last tend to lie nearest the rewards.
+        action -= 1
+        if action < 0:
+            place, action = (place if place else visited) - 1, actions - 1
+        state = memory.visited[place]
+        number = state * actions + action
+        visits = memory.pairs[number].visits
+        value = pooled_value(learner, memory, q, number) if visits else hope
+        if visits < learner.enough_visits:
+            value += (1 - visits / learner.enough_visits) * (hope - value)
+        q[state, action] = value
+    learner.swept = place * actions + action
+
+
+@rule
+def plan(learner: Row, memory: Memory, q: Any) -> None:
+    """Do the planning for the current user that follows a real step (Figure 4, step 7)."""
+    if learner.pools:
+        sweep(learner, memory, q, learner.planning_steps)
+    else:
+        replay(learner, memory, q, learner.user, learner.planning_steps)
