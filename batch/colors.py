@@ -1,0 +1,33 @@
+"""One color for each agent type, the same in every figure and page."""
+
+import zlib
+
+# Okabe and Ito's palette for color-blind readers. Their yellow and black vanish on a white
+# and on a dark page, so a gray and Tol's wine stand in.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#777777", "#882255")
+_BLUE, _VERMILION, _GREEN, _ORANGE, _PINK, _SKY, _GRAY, _WINE = PALETTE
+# From Tol's muted and light palettes, so that no other type has the color of a paper's type.
+_OTHERS = ("#5544BB", "#999933", "#AA4499", "#44AA99", "#CC6677", "#117733", "#997700", "#EE8866")
+
+_TYPE_COLORS = {
+    "nf": _GRAY,
+    "faf": _GREEN,
+    "fef": _VERMILION,
+    "gf-int": _BLUE,
+    "gf-sub": _ORANGE,
+    "gf-sv": _PINK,
+    "steward": _WINE,
+    "dyna": _GRAY,
+    "dyna-continue": _ORANGE,
+    "dyna-continue-2x": _VERMILION,
+    "mula-random": _SKY,
+    "mula-roulette": _BLUE,
+    "mula-best": _PINK,
+    "mula-all": _WINE,
+    "mula-pooled": _GREEN,
+}
+
+
+def type_color(name: str) -> str:
+    """Return the color of an agent type, method or mix, as "#RRGGBB". Only the name decides it."""
+    return _TYPE_COLORS.get(name) or _OTHERS[zlib.crc32(name.encode()) % len(_OTHERS)]

@@ -1,0 +1,185 @@
+"""Figures of a study. They use no pyplot state, so any thread can draw them."""
+
+import collections
+import itertools
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize, to_hex
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from batch.colors import PALETTE, type_color
+from batch.results import Results, groups
+
+MAX_PANELS = 12
+MAX_LINES = 24
+_MAX_POINTS = 600
+_DASHES = ("solid", "dashed", "dotted", "dashdot")
+
+
+def curves_figure(
+    results: Results,
+    measure: str | None = None,
+    *,
+    curves: pd.DataFrame | None = None,
+    only: Mapping[str, Any] | None = None,
+) -> Figure:
+    """Draw mean curves with 95% bands: a line for each compared value, a panel for the rest.
+
+    Args:
+        results: The study.
+        measure: What to draw; the main measure by default.
+        curves: `results.curves(measure)`, if it is at hand.
+        only: Values of swept parameters to keep, such as `{"environment": "static"}`.
+    """
+    measure = results.check_measure(measure)
+    curves = results.curves(measure) if curves is None else curves
+    for name, value in (only or {}).items():
+        curves = curves[curves[name] == value]
+    compared = [results.compared] if results.compared else []
+    panels = list(groups(curves, [name for name in results.swept if name not in compared]))
+    styles = line_styles(results)
+    if len(panels) > MAX_PANELS or len(styles) > MAX_LINES:
+        raise ValueError(f"A figure holds at most {MAX_PANELS} panels of {MAX_LINES} curves.")
+    figure, axes = _panels(len(panels), sharey=True)
+    for axis, (shared, panel) in zip(axes, panels, strict=False):
+        for line, rows in groups(panel, compared):
+            rows = rows.iloc[:: max(1, math.ceil(len(rows) / _MAX_POINTS))]
+            style, times = styles[next(iter(line.values()), None)], rows[results.time_column]
+            axis.fill_between(
+                times, rows["low"], rows["high"], color=style["color"], alpha=0.2, lw=0
+            )
+            axis.plot(times, rows["mean"], lw=1.2, marker="o" if len(rows) == 1 else "", **style)
+        axis.margins(x=0)
+        _label(axis, _title(shared), results.time_column, measure)
+    _legend(figure, results, styles)
+    return figure
+
+
+def heat_map_axes(results: Results) -> list[str]:
+    """Return the first two swept lists of numbers, or nothing if there are not two."""
+    numbers = results.conditions[results.swept].select_dtypes("number").columns
+    return list(numbers[:2]) if len(numbers) >= 2 and not results.manifest.sampled else []
+
+
+def heat_map_figure(results: Results, measure: str | None = None) -> Figure:
+    """Draw the final mean over two swept numbers, with a panel for the other swept values."""
+    measure = results.check_measure(measure)
+    summary, (across, up) = results.summary(measure), heat_map_axes(results)
+    panels = list(groups(summary, [name for name in results.swept if name not in (across, up)]))
+    figure, axes = _panels(len(panels))
+    scale = Normalize(summary["mean"].min(), summary["mean"].max())
+    columns, rows = (sorted(results.conditions[name].unique()) for name in (across, up))
+    for axis, (shared, panel) in zip(axes, panels, strict=True):
+        table = panel.pivot(index=up, columns=across, values="mean")
+        cells = table.reindex(index=rows, columns=columns).to_numpy()
+        image = axis.imshow(cells, origin="lower", aspect="auto", cmap="viridis", norm=scale)
+        for ticks, values in ((axis.xaxis, columns), (axis.yaxis, rows)):
+            places = range(0, len(values), math.ceil(len(values) / 8))
+            ticks.set_ticks(places, [f"{values[place]:.4g}" for place in places])
+        if max(cells.shape) <= 8:
+            for row, column in np.argwhere(np.isfinite(cells)):
+                color = "black" if scale(cells[row, column]) > 0.6 else "white"
+                text = f"{cells[row, column]:.3g}"
+                axis.text(column, row, text, ha="center", va="center", color=color, size=8)
+        axis.grid(False)
+        _label(axis, _title(shared), across, up)
+    figure.colorbar(image, ax=axes).set_label(_text(f"final {measure}"))
+    return figure
+
+
+def samples_figure(results: Results, measure: str | None = None) -> Figure:
+    """Draw each condition's final mean against each sampled parameter."""
+    measure = results.check_measure(measure)
+    summary, sampled = results.summary(measure), results.manifest.sampled
+    names = [name for name in results.swept if name in sampled][:MAX_PANELS]
+    figure, axes = _panels(len(names), sharey=True)
+    styles = line_styles(results)
+    for axis, name in zip(axes, names, strict=True):
+        for line, rows in groups(summary, [results.compared] if results.compared else []):
+            color = styles[next(iter(line.values()), None)]["color"]
+            axis.vlines(rows[name], rows["low"], rows["high"], color=color, alpha=0.3, lw=1)
+            axis.plot(rows[name], rows["mean"], "o", color=color, markersize=3.5)
+        if results.settings.parameters[name].get("log"):
+            axis.set_xscale("log")
+        _label(axis, "", name, f"final {measure}")
+    dots = {"linestyle": "", "marker": "o"}
+    _legend(figure, results, {value: style | dots for value, style in styles.items()})
+    return figure
+
+
+def line_styles(results: Results) -> dict[Any, dict[str, Any]]:
+    """Return the `color` and `linestyle` of each compared value, or of None if none is compared.
+
+    Values that share a color differ in their dashes.
+    """
+    if results.compared is None:
+        kind = results.conditions.iloc[0].get(results.manifest.type_parameter)
+        return {None: {"color": type_color(kind) if kind else PALETTE[0], "linestyle": "solid"}}
+    column = results.conditions[results.compared]
+    values = list(column.unique())
+    colors: Sequence[Any] = list(itertools.islice(itertools.cycle(PALETTE), len(values)))
+    if results.compared == results.manifest.type_parameter:
+        colors = [type_color(value) for value in values]
+    elif column.dtype.kind in "if":
+        shades = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(values)))
+        colors = [to_hex(shades[rank]) for rank in np.argsort(np.argsort(values))]
+    dashes: dict[Any, Any] = collections.defaultdict(lambda: itertools.cycle(_DASHES))
+    return {
+        value: {"color": color, "linestyle": next(dashes[color])}
+        for value, color in zip(values, colors, strict=True)
+    }
+
+
+def _panels(count: int, sharey: bool = False) -> tuple[Figure, list[Axes]]:
+    count = max(count, 1)
+    columns = 2 if count == 4 else min(count, 3)
+    rows = math.ceil(count / columns)
+    size = (7, 4) if count == 1 else (3.7 * columns + 1.4, 3.2 * rows)
+    figure = Figure(size, layout="constrained")
+    axes = list(figure.subplots(rows, columns, sharey=sharey, squeeze=False).flat)
+    for axis in axes[count:]:
+        axis.remove()
+    for axis in axes[:count]:
+        axis.spines[["top", "right"]].set_visible(False)
+        axis.grid(color="#e6e6e6", linewidth=0.6)
+        axis.set_axisbelow(True)
+    return figure, axes[:count]
+
+
+def _label(axis: Axes, title: str, across: str, up: str) -> None:
+    axis.set_title(title, size=10)
+    axis.set_xlabel(_text(across))
+    if (place := axis.get_subplotspec()) and place.is_first_col():
+        axis.set_ylabel(_text(up))
+
+
+def _legend(figure: Figure, results: Results, styles: Mapping[Any, dict[str, Any]]) -> None:
+    if results.compared and len(styles) <= MAX_LINES:
+        legend = figure.legend(
+            [Line2D([], [], lw=2, **style) for style in styles.values()],
+            [""] * len(styles),
+            title=_text(results.compared),
+            loc="outside right center",
+            frameon=False,
+            ncols=math.ceil(len(styles) / 12),
+        )
+        # Set afterwards, since Matplotlib hides a label that starts with an underscore.
+        for label, value in zip(legend.get_texts(), styles, strict=True):
+            label.set_text(_text(value, 24))
+
+
+def _title(values: Mapping[str, Any]) -> str:
+    return "\n".join(_text(f"{name} = {value}") for name, value in values.items())
+
+
+def _text(value: Any, width: int = 44) -> str:
+    """Return a label that fits, and in which Matplotlib finds no formula."""
+    return textwrap.fill(str(value), width, max_lines=3, placeholder="…").replace("$", r"\$")

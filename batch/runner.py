@@ -1,0 +1,166 @@
+"""Runs an experiment into a results folder."""
+
+import contextlib
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import loky
+import pandas as pd
+from tqdm.auto import tqdm
+
+from batch.chunks import Failure
+from batch.dispatch import Dispatcher
+from batch.experiment import Experiment, counted
+from batch.results import Results
+from batch.store import open_store
+from batch.workers import DaskCluster, LocalProcesses, ThisProcess, Workers
+from mesa_learners import ParameterError
+
+MAX_WORKERS = 1024
+# Below this, a study is over before workers have imported Mesa.
+_SECONDS_WORTH_WORKERS = 3
+_MAX_WARM_UPS = 32
+
+Source = Experiment | Mapping[str, Any] | str | PathLike[str]
+Progress = Callable[[int, int], object]
+
+
+class RunsFailedError(RuntimeError):
+    """Some runs failed. The others are stored.
+
+    Attributes:
+        failures: Each failed run, with its parameters and seed.
+        frame: From `run`, the rows of the other runs.
+    """
+
+    def __init__(self, failures: list[Failure], frame: pd.DataFrame | None = None) -> None:
+        super().__init__(failures)
+        self.failures, self.frame = failures, frame
+
+    def __str__(self) -> str:
+        shown = self.failures[:5]
+        trace = next((failure.traceback for failure in self.failures if failure.traceback), "")
+        more = [f"... and {len(self.failures) - 5:,} more"] if self.failures[5:] else []
+        heading = f"{counted(len(self.failures), 'run')} failed."
+        return "\n".join([heading, *map(str, shown), *more, trace]).strip()
+
+
+def run(
+    experiment: Source,
+    out: str | PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | bool = True,
+) -> pd.DataFrame:
+    """Run an experiment as `run_study` does, and return its tidy table.
+
+    With no `out`, nothing is kept on disk.
+    """
+    with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder:
+        try:
+            results = run_study(
+                experiment, folder, workers=workers, scheduler=scheduler, progress=progress
+            )
+        except RunsFailedError as error:
+            raise RunsFailedError(error.failures, Results(folder).frame()) from None
+        return results.frame()
+
+
+def run_study(
+    experiment: Source,
+    out: str | PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | bool = True,
+    cancel: threading.Event | None = None,
+) -> Results:
+    """Do the runs that a folder still lacks, and return the folder, open for reading.
+
+    Args:
+        experiment: An `Experiment`, the keys of one, or the path of its file.
+        out: A new or empty folder, or one that holds a part of this experiment.
+        workers: The number of processes; all cores by default. With 1, the runs are done in
+            the calling thread.
+        scheduler: The address of a Dask scheduler to run on instead.
+        progress: Whether to show a progress bar, or a function to call with the number of runs
+            that are over and the number in all.
+        cancel: Set this event to return early. Finished runs are kept.
+
+    Raises:
+        ParameterError: The experiment is wrong.
+        FolderError: The folder holds something else, or is in use.
+        RunsFailedError: Some runs failed, and all the others are stored.
+    """
+    if workers is not None and scheduler is not None:
+        raise ParameterError({"workers": "leave it out with a scheduler, which has its own"})
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise ParameterError({"workers": f"should be from 1 to {MAX_WORKERS}; got {workers}"})
+    if isinstance(experiment, Mapping):
+        experiment = Experiment(experiment)
+    elif not isinstance(experiment, Experiment):
+        experiment = Experiment.from_file(experiment)
+    cancelled, total = (cancel or threading.Event()).is_set, experiment.size.runs
+    with open_store(Path(out), experiment) as store:
+        dispatcher = Dispatcher(experiment, store)
+        try:
+            if dispatcher.left:
+                with (
+                    _reporting(progress, total - dispatcher.left, total) as report,
+                    contextlib.closing(
+                        _hire(experiment, dispatcher.left, workers, scheduler, cancelled)
+                    ) as hired,
+                ):
+                    dispatcher.run(hired, lambda: report(total - dispatcher.left, total), cancelled)
+        except BaseException:
+            # What stopped the study, such as a full disk, is the thing to report.
+            with contextlib.suppress(OSError):
+                store.note_failures(dispatcher.failures)
+            raise
+        store.settle()
+        store.note_failures(dispatcher.failures)
+    if dispatcher.failures:
+        raise RunsFailedError(dispatcher.failures)
+    return Results(out)
+
+
+@contextlib.contextmanager
+def _reporting(progress: Progress | bool, done: int, total: int) -> Iterator[Progress]:
+    if callable(progress):
+        progress(done, total)
+        yield progress
+        return
+    with tqdm(total=total, initial=done, unit="run", smoothing=0.05, disable=not progress) as bar:
+        yield lambda done, _: bar.update(done - bar.n)
+
+
+def _hire(
+    experiment: Experiment,
+    runs: int,
+    workers: int | None,
+    scheduler: str | None,
+    cancelled: Callable[[], bool],
+) -> Workers:
+    if scheduler is not None:
+        return DaskCluster(experiment, scheduler)
+    count = workers or min(loky.cpu_count(), runs)
+    if count > 1:
+        seconds = _warm_up(experiment) * experiment.size.steps * runs / experiment.size.runs
+        if workers or seconds > _SECONDS_WORTH_WORKERS:
+            return LocalProcesses(experiment, min(count, runs))
+    return ThisProcess(experiment, cancelled)
+
+
+def _warm_up(experiment: Experiment) -> float:
+    """Compile here, once, and return a generous time for one step of the slowest condition."""
+    conditions = list(experiment.conditions.values())
+    spread = conditions[:: -(-len(conditions) // _MAX_WARM_UPS)] + conditions[-1:]
+    try:
+        return experiment.engine.warm_up(map(experiment.located, spread))
+    except (Exception, SystemExit):
+        return float("inf")  # The runs will fail too, and be reported with their seeds.
