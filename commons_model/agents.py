@@ -1,12 +1,13 @@
 """The agent that every type in the commons model is made from."""
 
+import copy
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import mesa
 
-from commons_model.game import ACTIONS
+from commons_model.game import ACTIONS, actions_in_state
 from commons_model.hooks import bind_traits
 from commons_model.parameters import CommonsParameters, EvaluationSignal
 from commons_model.phases import evaluation_signal
@@ -19,7 +20,7 @@ from mesa_learners import (
     RewardFilter,
     SelfTuningFilter,
 )
-from mesa_learners.overrides import Watched, stock
+from mesa_learners.overrides import Watched, is_stock, stock
 from mesa_learners.policies import ChoiceRule
 from mesa_learners.rows import Cell, RowView, finite
 
@@ -36,7 +37,8 @@ class CommonsAgent(LearningAgent, RowView):
     Attributes:
         learner_type: The class of the learner.
         learner_settings: Its arguments, where they differ from the model's parameters.
-        policy: The choice rule. The default is Boltzmann choice at the model's temperature.
+        policy: The choice rule. The default is Boltzmann choice with the model's parameters.
+        stateless: Whether the learner has one state, and so ignores its neighbors' actions.
         controller_type: The class of the controller.
         controller_settings: Its arguments, where they differ from the model's parameters.
         shares_controller: Whether all agents of the type have one controller between them.
@@ -46,6 +48,7 @@ class CommonsAgent(LearningAgent, RowView):
     learner_type: ClassVar[type[QLearner]] = QLearner
     learner_settings: ClassVar[Mapping[str, Any]] = {}
     policy: ClassVar[ChoiceRule | None] = None
+    stateless: ClassVar[bool] = False
     controller_type: ClassVar[type[Controller]] = RewardFilter
     controller_settings: ClassVar[Mapping[str, Any]] = {}
     shares_controller: ClassVar[bool] = False
@@ -75,7 +78,10 @@ class CommonsAgent(LearningAgent, RowView):
     @classmethod
     def make_learner(cls, parameters: CommonsParameters, n_states: int) -> QLearner:
         """Return a new learner for this type."""
-        settings = _learning_settings(parameters) | ({"policy": cls.policy} if cls.policy else {})
+        policy = cls.policy or Boltzmann(
+            parameters.temperature, parameters.epsilon, parameters.exploration_decay
+        )
+        settings = _learning_settings(parameters, policy)
         return cls.learner_type(len(ACTIONS), n_states, **settings | dict(cls.learner_settings))
 
     @classmethod
@@ -127,6 +133,33 @@ class CommonsAgent(LearningAgent, RowView):
         indices = members[starts[self._index] + 1 : starts[self._index + 1]]
         return tuple(self.model._players[index] for index in indices)
 
+    def describe_state(self, state: int) -> tuple[str, ...]:
+        """Return the actions that a state stands for: the agent's own, then those of `others`.
+
+        A state made of counts gives them in no agent's order, and a stateless type has none.
+        """
+        if self.stateless:
+            return ()
+        by_counts = self.model.population.layout.neighborhoods.by_counts
+        actions = actions_in_state(state, len(self.others) + 1, by_counts)
+        return tuple(ACTIONS[action] for action in actions)
+
+    def filter_curve(self, rewards: Iterable[float]) -> list[float]:
+        """Return what the filter would now make of each raw reward. The run is left as it is."""
+        if is_stock(self, "filter") and is_stock(self.controller, "shape"):
+            return [self.controller.shape(reward, self.neighborhood_mean) for reward in rewards]
+        # A user's filter may change any state, so it is tried on a copy, less the bulky parts.
+        population = self.model.population
+        kept = {id(part): part for part in (self.model.datacollector, population.layout)}
+        probe = copy.deepcopy(self.model, kept)._players[self._index]
+        attributes, curve = dict(vars(probe)), []
+        for reward in rewards:
+            vars(probe).update(attributes)
+            probe._rows.records[self._index] = self._row
+            probe.reward = reward
+            curve.append(float(probe.filter(probe.others)))
+        return curve
+
     def __getstate__(self) -> dict[str, Any]:
         # Pickle would follow `others` around a ring, one level of recursion for each agent.
         return {name: value for name, value in vars(self).items() if name != "others"}
@@ -150,17 +183,17 @@ class CommonsAgent(LearningAgent, RowView):
         return self.neighborhood_mean  # The model has worked it out, under its reading.
 
 
-def _learning_settings(parameters: CommonsParameters) -> dict[str, Any]:
+def _learning_settings(parameters: CommonsParameters, policy: ChoiceRule) -> dict[str, Any]:
     return {
         "learning_rate": parameters.learning_rate,
         "discount": parameters.discount,
-        "policy": Boltzmann(parameters.temperature),
+        "policy": policy,
     }
 
 
 def tuning_settings(parameters: CommonsParameters) -> dict[str, Any]:
     """Return the arguments of a `SelfTuningFilter` that the model's parameters give."""
-    return _learning_settings(parameters) | {
+    return _learning_settings(parameters, Boltzmann(parameters.temperature)) | {
         "alpha": parameters.initial_alpha,
         "beta": parameters.initial_beta,
         "low": parameters.min_slope,

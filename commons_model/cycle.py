@@ -24,17 +24,18 @@ def cycles(world: World, rows: Any, cycles_per_row: int) -> Iterator[int]:
     The loop pauses wherever Python has a part in a phase, so agents written in Python slow
     down nobody else.
     """
-    game, n_agents = world.game[0], len(world.players)
+    # Numba would copy a row that was held across a yield, so the game is looked up each time.
+    n_agents = len(world.players)
     row = cycles_in_row = work = 0
     while True:
-        if game.schedule == FUNCTION:
+        if world.game[0].schedule == FUNCTION:
             yield SCHEDULE
         phases.act(world)
-        if game.python_phases & -ACT:
+        if world.game[0].python_phases & -ACT:
             yield ACT
         phases.pay(world)
         phases.control(world)
-        if game.python_phases & -CONTROL:
+        if world.game[0].python_phases & -CONTROL:
             yield CONTROL
         start = np.int64(0)
         while start < n_agents:
@@ -44,17 +45,17 @@ def cycles(world: World, rows: Any, cycles_per_row: int) -> Iterator[int]:
                 phases.publish(world, index, world.players[index].filtered)
             start = index + 1
         phases.learn(world)
-        if game.python_phases & -LEARN:
+        if world.game[0].python_phases & -LEARN:
             yield LEARN
         phases.evaluate(world)
-        if game.python_phases & -EVALUATE:
+        if world.game[0].python_phases & -EVALUATE:
             yield EVALUATE
         phases.adapt(world)
-        if game.faulty_agent:
+        if world.game[0].faulty_agent:
             yield FAULT
-        game.cycle += 1
+        world.game[0].cycle += 1
         phases.measure(world)
-        if game.python_phases & -STEP:
+        if world.game[0].python_phases & -STEP:
             yield STEP
 
         cycles_in_row, work = cycles_in_row + 1, work + n_agents

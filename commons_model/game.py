@@ -1,5 +1,7 @@
 """The rules of the game (Moriyama and Numao §4.1, §4.3)."""
 
+import math
+
 from mesa_learners.compiling import rule
 
 ACTIONS = ("selfish", "cooperative", "altruistic")
@@ -39,6 +41,19 @@ def counts_state(selfish: int, cooperative: int) -> int:
     """
     both = selfish + cooperative
     return (both * (both + 1) >> 1) + cooperative
+
+
+def actions_in_state(state: int, size: int, by_counts: bool) -> list[int]:
+    """Return the actions of a neighborhood of `size` agents that make a state."""
+    if not by_counts:
+        return [state // 3**place % 3 for place in reversed(range(size))]
+    both = (math.isqrt(8 * state + 1) - 1) // 2
+    cooperative = state - counts_state(both, 0)
+    return (
+        [SELFISH] * (both - cooperative)
+        + [COOPERATIVE] * cooperative
+        + [ALTRUISTIC] * (size - both)
+    )
 
 
 def reward_levels(n_agents: int, payoffs: tuple[float, ...], delta: float) -> dict[str, float]:

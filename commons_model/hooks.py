@@ -84,6 +84,15 @@ def _compile(function: Callable[..., Any], traits: tuple[str, ...]) -> Any:
         ) from None
 
 
+def reads_others(method: CompiledMethod) -> bool:
+    """Say whether a method uses its second argument. If not, neighbors need not be gathered."""
+    others = method.function.__code__.co_varnames[1]
+    return any(
+        others == used or (isinstance(used, tuple) and others in used)
+        for used in (instruction.argval for instruction in dis.get_instructions(method.function))
+    )
+
+
 def address_of(method: CompiledMethod, traits: tuple[str, ...]) -> int:
     """Compile a method for an agent with these traits, and return where its code is."""
     result = _compile(method.function, traits)

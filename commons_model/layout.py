@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from commons_model.agents import CommonsAgent
-from commons_model.game import ACTIONS, COOPERATIVE, ENVIRONMENTS
+from commons_model.game import ACTIONS, ENVIRONMENTS
 from commons_model.hooks import bind_traits
 from commons_model.neighborhoods import Neighborhoods, neighborhoods
 from commons_model.parameters import CommonsParameters, agent_types
-from commons_model.world import FUNCTION, GAME, PLAYER, READINGS, Records
+from commons_model.world import FUNCTION, GAME, PLAYER, READINGS
 from mesa_learners import Controller, ParameterError, QLearner, RewardFilter
 from mesa_learners.filtering import KEEP
 from mesa_learners.overrides import Watched
 from mesa_learners.parameters import suggest
-from mesa_learners.rows import repeat_rows
+from mesa_learners.rows import Records, repeat_rows
 from mesa_learners.streams import generator_for
 
 _MOST_AGENTS_CACHED = 2000
@@ -32,7 +32,7 @@ _SIGNAL_WEIGHTS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kind:
     """One type in a population, with the learner and the controller that its agents copy.
 
@@ -57,6 +57,10 @@ class Layout:
         if shuffle_seed is not None:
             generator_for(shuffle_seed, 0, "placement").shuffle(self.kind_of)
         self.sizes = np.bincount(self.kind_of)
+        is_stateless = np.array(
+            [getattr(agent_types[name], "stateless", False) for name in self.names]
+        )
+        self.n_states = np.where(is_stateless[self.kind_of], 1, self.neighborhoods.n_states)
         self.kinds = [self._kind(name, parameters) for name in self.names]
         self.signal_weights = [
             _signal_weights(kind.agent_type, parameters, int(size))
@@ -71,7 +75,7 @@ class Layout:
         agent_type = agent_types[name]
         if not (isinstance(agent_type, type) and issubclass(agent_type, CommonsAgent)):
             raise ParameterError({"agent_type": f"{name!r} should be a subclass of CommonsAgent"})
-        learner = agent_type.make_learner(parameters, int(self.neighborhoods.n_states.min()))
+        learner = agent_type.make_learner(parameters, int(self.n_states.min()))
         controller: Any = agent_type.make_controller(parameters)
         check_parts(learner, controller)
         return Kind(
@@ -107,7 +111,7 @@ class Layout:
         first_tuner = len(self.kinds) + 2 * self.kind_of[self.owners[: self.n_tuned]]
         tuners = np.add.outer(first_tuner, (0, 1)).reshape(-1)
         self.learners = repeat_rows(_rows_of(learners), np.concatenate((self.kind_of, tuners)))
-        n_states = np.concatenate((self.neighborhoods.n_states, np.full(len(tuners), 3)))
+        n_states = np.concatenate((self.n_states, np.full(len(tuners), 3)))
         self.n_rows = int(n_states.sum())
         self.learners["first_row"] = first_rows = n_states.cumsum() - n_states
         self.learners["row"] = first_rows + KEEP
@@ -115,7 +119,7 @@ class Layout:
     def _place_players(self) -> None:
         rows = np.zeros(len(self.kinds), PLAYER)
         for index, (row, kind) in enumerate(zip(rows, self.kinds, strict=True)):
-            row.kind, row.action = index, COOPERATIVE
+            row.kind, row.state_mask = index, 0 if kind.agent_type.stateless else -1
             row.filtered_weight, row.reward_weight, row.total_weight = self.signal_weights[index]
             for slot, default in enumerate(kind.traits.values()):
                 row[f"trait_{slot}"] = default

@@ -1,11 +1,13 @@
 """The tragedy of the commons, played by learning agents on a ring."""
 
+import functools
 import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from commons_model.agents import CommonsAgent
 from commons_model.driver import Driver, checked_delta
@@ -27,6 +29,11 @@ def _formats(measures: np.dtype[Any]) -> dict[str, str]:
 
 
 _FORMATS, _TYPE_FORMATS = _formats(MEASURES), _formats(TYPE_MEASURES)
+
+
+@functools.lru_cache(maxsize=64)
+def _labels(columns: tuple[str, ...]) -> "pd.Index[str]":
+    return pd.Index(columns)
 
 
 def _latest(name: str) -> Any:
@@ -104,7 +111,11 @@ class CommonsModel(LearningModel, RowView):
 
     def run(self, cycles: int = 3000) -> pd.DataFrame:
         """Play `cycles` more cycles, and return a row for each. The data collector is left out."""
-        return pd.DataFrame(self._play("cycles", cycles, 1), copy=False)
+        columns = self._play("cycles", cycles, 1).values()
+        # The usual constructor would take a sixth as long as the paper's whole run.
+        blocks = [(values[None], np.array([index])) for index, values in enumerate(columns)]
+        labels = _labels(self.columns).view()
+        return create_dataframe_from_blocks(blocks, pd.RangeIndex(cycles), labels)
 
     def run_steps(self, steps: int) -> Columns:
         """Play `steps` Mesa steps, and return what `step()` would have collected."""

@@ -1,8 +1,10 @@
 """The six agent types of Moriyama and Numao (§4.1)."""
 
+from typing import ClassVar
+
 from commons_model.agents import CommonsAgent, tuning_settings
 from commons_model.parameters import CommonsParameters, register
-from mesa_learners import Controller, RewardFilter, SelfTuningFilter
+from mesa_learners import Controller, SelfTuningFilter
 
 
 @register("nf")
@@ -14,7 +16,7 @@ class NoFilter(CommonsAgent):
 class FullAveraging(CommonsAgent):
     """Full averaging filter: learns from the neighborhood mean (α = β = 0)."""
 
-    controller_settings = {"alpha": 0.0, "beta": 0.0}
+    controller_settings: ClassVar = {"alpha": 0.0, "beta": 0.0}
 
 
 @register("fef")

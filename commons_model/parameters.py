@@ -72,6 +72,12 @@ class CommonsParameters(ModelParameters):
     )
     discount: float = Field(0.5, ge=0, lt=1, description="The weight of the next state's value.")
     temperature: float = Field(1.0, gt=0, description="The temperature of Boltzmann choice.")
+    epsilon: float = Field(
+        0.0, ge=0, le=1, description="The share of a learner's choices that are wholly random."
+    )
+    exploration_decay: float = Field(
+        1.0, gt=0, le=1, description="Multiplies a learner's temperature and epsilon each cycle."
+    )
     selfish_payoff: float = _amount(3.0, "The reward of a selfish act, before the shared cost.")
     cooperative_payoff: float = _amount(1.0, "The reward of a cooperative act, likewise.")
     altruistic_payoff: float = _amount(-3.0, "The reward of an altruistic act, likewise.")

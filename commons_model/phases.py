@@ -43,10 +43,11 @@ def _tuner(world: World, controller: Any, which: int) -> Any:
 @rule
 def _call(world: World, player: Row, address: int) -> float:
     first = player.first_member + unsigned(1)
-    for slot in range(first, player.end_member):
-        member, other = world.players[world.members[slot]], world.others[slot - first]
+    count = player.end_member - first if player.reads_others else unsigned(0)
+    for slot in range(count):
+        member, other = world.players[world.members[first + slot]], world.others[slot]
         other.action, other.reward, other.filtered = member.action, member.reward, member.filtered
-    return call_compiled(address, player, world.others[: np.int64(player.end_member - first)])
+    return call_compiled(address, player, world.others[:count])
 
 
 @rule
@@ -149,11 +150,12 @@ def pay(world: World) -> None:
 def control(world: World) -> None:
     """Controllers that are starting a period move α and β."""
     for index in range(len(world.tuned)):
-        controller = world.controllers[index]
-        if world.tuned[index] and controller.age == 0:
+        if world.tuned[index] and world.controllers[index].age == 0:
             alpha, beta = _tuner(world, index, 0), _tuner(world, index, 1)
             moves = _commit(world, alpha), _commit(world, beta)
-            move_slopes(controller, moves, (world.spare_bits[alpha], world.spare_bits[beta]))
+            move_slopes(
+                world.controllers, index, moves, (world.spare_bits[alpha], world.spare_bits[beta])
+            )
 
 
 @rule
@@ -166,7 +168,7 @@ def observe(players: Any, members: Any, player: Row, by_counts: bool) -> None:
         code, total, slot = code * base + member.token, total + member.shown, slot + unsigned(1)
     if by_counts:
         code = counts_state(code >> _SELFISH_SHIFT, code & (1 << _SELFISH_SHIFT) - 1)
-    player.next_state = code
+    player.next_state = code & player.state_mask
     player.neighborhood_mean = total * player.member_share
 
 
@@ -204,9 +206,9 @@ def filter_from(world: World, start: int) -> int:
 
 
 @rule
-def _learn(learner: Row, q: Table, reward: float, next_state: Any) -> None:
-    row = learner.first_row + unsigned(next_state)
-    learning.learn(learner, q, reward, row, _values(q, row), False)
+def _learn(world: World, index: Any, reward: float, next_state: Any) -> None:
+    row = world.learners[index].first_row + unsigned(next_state)
+    learning.learn(world.learners, index, world.q, reward, row, _values(world.q, row), False)
 
 
 @rule
@@ -215,7 +217,7 @@ def learn(world: World) -> None:
     for index in range(len(world.players)):
         player = world.players[index]
         if player.learn_by == STOCK:
-            _learn(world.learners[index], world.q, player.filtered, player.next_state)
+            _learn(world, index, player.filtered, player.next_state)
 
 
 @rule
@@ -253,11 +255,11 @@ def adapt(world: World) -> None:
     for index in range(len(world.tuned)):
         if not world.tuned[index]:
             continue
-        is_over, score = close_cycle(world.controllers[index])
+        is_over, score = close_cycle(world.controllers, index)
         if is_over:
             for which in range(2):
-                tuner = world.learners[_tuner(world, index, which)]
-                _learn(tuner, world.q, score, tuner.action)
+                tuner = _tuner(world, index, which)
+                _learn(world, tuner, score, world.learners[tuner].action)
 
 
 @rule

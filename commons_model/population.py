@@ -8,10 +8,10 @@ from commons_model import phases
 from commons_model.game import ACTIONS, COOPERATIVE
 from commons_model.layout import check_parts, layout_for
 from commons_model.parameters import CommonsParameters
-from commons_model.world import MEASURES, TYPE_MEASURES, Records
+from commons_model.world import MEASURES, TYPE_MEASURES
 from mesa_learners import Controller, QLearner
 from mesa_learners.compiling import loop
-from mesa_learners.rows import Rows
+from mesa_learners.rows import Records, Rows
 from mesa_learners.streams import keyed_stream, purpose_key
 
 _CHOICE = purpose_key("choice")
@@ -72,7 +72,7 @@ class Population:
         """Return an agent's learner."""
         if agent not in self.learner_objects:
             kind = self.layout.kinds[self.layout.kind_of[agent]]
-            n_states = int(self.layout.neighborhoods.n_states[agent])
+            n_states = int(self.layout.n_states[agent])
             if kind.learner:
                 self.learner_objects[agent] = kind.learner.over(
                     self.learners, agent, self.q, n_states

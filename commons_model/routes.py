@@ -1,5 +1,6 @@
 """Which parts of each agent run as compiled code, and which are called from Python."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,11 +8,11 @@ import numba
 import numpy as np
 
 from commons_model.agents import CommonsAgent
-from commons_model.hooks import address_of
+from commons_model.hooks import address_of, reads_others
 from commons_model.layout import Kind
 from commons_model.population import Population
 from commons_model.world import HOOKS, IN_PYTHON, PLAYER, ROUTES, STOCK
-from mesa_learners.overrides import CompiledMethod, StockMethod, is_stock, method_of
+from mesa_learners.overrides import CompiledMethod, StockMethod, Watched, is_stock, method_of
 
 _METHODS = frozenset((*HOOKS, "act", "learn", "step"))
 _FIRST_ROUTE = (PLAYER.names or ()).index(ROUTES[0])
@@ -25,18 +26,21 @@ class Route(NamedTuple):
     evaluate_by: int
     learn_by: int
     control_by: int
+    reads_others: bool
     has_own_learn: bool
     has_own_step: bool
 
 
 def _route(agent: Any, kind: Kind, learner_is_stock: bool, controller_is_stock: bool) -> Route:
     """Return the route of an agent, or of all unaltered agents of a class."""
+    compiled: list[CompiledMethod] = []
 
     def hook(name: str, stock_route: int = STOCK) -> int:
         method = method_of(agent, name)
         if isinstance(method, StockMethod):
             return stock_route
         if isinstance(method, CompiledMethod) and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            compiled.append(method)
             return address_of(method, tuple(kind.traits))
         return IN_PYTHON
 
@@ -54,9 +58,15 @@ def _route(agent: Any, kind: Kind, learner_is_stock: bool, controller_is_stock: 
         IN_PYTHON if has_own_learn else hook("evaluate"),
         learn_by,
         control_by,
+        any(map(reads_others, compiled)),
         has_own_learn,
         has_own_step,
     )
+
+
+@functools.lru_cache(maxsize=64)
+def _route_of_type(kind: Kind, _edits: int) -> Route:
+    return _route(kind.agent_type, kind, _is_stock(kind.learner), _is_stock(kind.controller))
 
 
 def plan_routes(
@@ -64,10 +74,7 @@ def plan_routes(
 ) -> list[tuple[CommonsAgent, Route]]:
     """Write each agent's route into its row. Return the agents that Python has a part in."""
     layout = population.layout
-    routes = [
-        _route(kind.agent_type, kind, _is_stock(kind.learner), _is_stock(kind.controller))
-        for kind in layout.kinds
-    ]
+    routes = [_route_of_type(kind, Watched.edits) for kind in layout.kinds]
     route_of = layout.kind_of
     if altered := _altered_routes(population, agents):
         route_of = route_of.copy()

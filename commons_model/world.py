@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_learners.learning import Table
-from mesa_learners.rows import row_type
-
-Records = NDArray[np.record]
+from mesa_learners.rows import Records, row_type
 
 # How an agent's `choose`, `filter` or `evaluate` is run. Any other value is the address of the
 # method's compiled code.
@@ -28,7 +26,7 @@ SIGNALS = {
 """What a compiled method can read of its own agent."""
 
 MAX_TRAITS = 8
-ROUTES = ("choose_by", "filter_by", "evaluate_by", "learn_by", "control_by")
+ROUTES = ("choose_by", "filter_by", "evaluate_by", "learn_by", "control_by", "reads_others")
 
 PLAYER = row_type(
     # What neighbors read: this agent's part of their states, and its term of their means.
@@ -36,6 +34,7 @@ PLAYER = row_type(
     shown="f8",
     **SIGNALS,
     next_state="i8",
+    state_mask="i8",
     first_member="u8",
     end_member="u8",
     member_share="f8",

@@ -1,17 +1,31 @@
 """Agents that learn, for Mesa."""
 
 from mesa_learners.agent import LearningAgent
+from mesa_learners.checks import check_agent_type
 from mesa_learners.controllers import Controller, RewardFilter, SelfTuningFilter
+from mesa_learners.dyna import DynaLearner, PooledLearner
+from mesa_learners.dyna_rehearsal import (
+    BestRehearsal,
+    DynaAgent,
+    RandomRehearsal,
+    Rehearsal,
+    RouletteRehearsal,
+    RoundRehearsal,
+)
 from mesa_learners.learners import ExpectedSarsaLearner, HystereticLearner, QLearner, SarsaLearner
 from mesa_learners.model import LearningModel, ModelParameters
 from mesa_learners.overrides import compiled
 from mesa_learners.parameters import ParameterError, Parameters
+from mesa_learners.plugins import load_plugin
 from mesa_learners.policies import Boltzmann, EpsilonGreedy, Policy
-from mesa_learners.registry import Registry, load_plugin
+from mesa_learners.registry import Registry
 
 __all__ = [
+    "BestRehearsal",
     "Boltzmann",
     "Controller",
+    "DynaAgent",
+    "DynaLearner",
     "EpsilonGreedy",
     "ExpectedSarsaLearner",
     "HystereticLearner",
@@ -21,11 +35,17 @@ __all__ = [
     "ParameterError",
     "Parameters",
     "Policy",
+    "PooledLearner",
     "QLearner",
+    "RandomRehearsal",
     "Registry",
+    "Rehearsal",
     "RewardFilter",
+    "RouletteRehearsal",
+    "RoundRehearsal",
     "SarsaLearner",
     "SelfTuningFilter",
+    "check_agent_type",
     "compiled",
     "load_plugin",
 ]

@@ -161,7 +161,7 @@ class SelfTuningFilter(RewardFilter):
             moves = tuple(tuner.action for tuner in self.tuners)
             # The sizes come from the halves of the tuners' draws that their choices left unused.
             bits = tuple(split_bits(tuner._row.stream)[1] for tuner in self.tuners)
-            filtering.move_slopes(self._row, moves, bits)  # type: ignore[arg-type]
+            filtering.move_slopes(self._rows.records, self._index, moves, bits)  # type: ignore[arg-type]
 
     @stock
     def receive(self, evaluation: float) -> None:
@@ -171,7 +171,7 @@ class SelfTuningFilter(RewardFilter):
     @stock
     def adapt(self) -> None:
         """Have the tuners learn from the score, if the period is over."""
-        is_over, score = filtering.close_cycle(self._row)
+        is_over, score = filtering.close_cycle(self._rows.records, self._index)
         if is_over:
             for tuner in self.tuners:
                 tuner.update(score, tuner.action)

@@ -1,7 +1,7 @@
 """A reward filter's row, and the compiled rules that act on it (Moriyama and Numao)."""
 
 from mesa_learners.compiling import rule
-from mesa_learners.rows import Row, row_type
+from mesa_learners.rows import Records, row_type
 from mesa_learners.streams import SPLIT_BITS
 
 DECREASE, KEEP, INCREASE = range(3)
@@ -36,8 +36,11 @@ def moved(slope: float, move: int, bits: int, size: float, low: float, high: flo
 
 
 @rule
-def move_slopes(controller: Row, moves: tuple[int, int], bits: tuple[int, int]) -> None:
+def move_slopes(
+    controllers: Records, index: int, moves: tuple[int, int], bits: tuple[int, int]
+) -> None:
     """Move α and β as their tuners have chosen, each by a size that its random bits set."""
+    controller = controllers[index]
     size, low, high = controller.move_size, controller.low, controller.high
     alpha = moved(controller.alpha, moves[0], bits[0], size, low, high)
     beta = moved(controller.beta, moves[1], bits[1], size, low, high)
@@ -46,8 +49,9 @@ def move_slopes(controller: Row, moves: tuple[int, int], bits: tuple[int, int]) 
 
 
 @rule
-def close_cycle(controller: Row) -> tuple[bool, float]:
+def close_cycle(controllers: Records, index: int) -> tuple[bool, float]:
     """Count a cycle. Return whether it ends the period, and the period's summed evaluation."""
+    controller = controllers[index]
     score = controller.score
     controller.age += 1
     if controller.age < controller.period:

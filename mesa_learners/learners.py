@@ -169,7 +169,7 @@ class QLearner(RowView, metaclass=Watched):
     def state_number(self, state: Hashable) -> int:
         """Return a state's row in `q`, adding one for a new state."""
         if self._numbers is None:
-            if not isinstance(state, int | np.integer) or not 0 <= state < self._n_states:
+            if not isinstance(state, (int, np.integer)) or not 0 <= state < self._n_states:
                 raise ValueError(f"state: should be from 0 to {self._n_states - 1}; got {state!r}")
             return int(state)
         if state not in self._numbers:
@@ -209,10 +209,11 @@ class QLearner(RowView, metaclass=Watched):
         QLearner._state_row.write(self, self._first_row + self.state_number(state))
         if isinstance(self._policy, Policy) or not is_stock(self, "probabilities"):
             passed = np.cumsum(self.probabilities(state))
-            index = passed.searchsorted(learning.next_draw(self._row) * passed[-1], "right")
+            draw = learning.next_draw(self._rows.records, self._index)
+            index = int(passed.searchsorted(draw * passed[-1], "right"))
         else:
-            index = learning.choose_action(self._row, self._table)
-        QLearner._action.write(self, int(index))
+            index = learning.choose_action(self._rows.records, self._index, self._table)
+        QLearner._action.write(self, index)
         self._has_chosen = True
         return self.actions[index]
 
@@ -230,13 +231,15 @@ class QLearner(RowView, metaclass=Watched):
         """Learn from what followed the last action. If `done`, the next state is worth 0."""
         if not self._has_chosen:
             raise RuntimeError("There is no action to learn from yet; choose one first.")
-        if not isinstance(reward, float | numbers.Real) or not math.isfinite(reward):
+        if not isinstance(reward, (float, numbers.Real)) or not math.isfinite(reward):
             raise ValueError(f"reward: should be a finite number; got {reward!r}")
         row = self._state_row if done else self._first_row + self.state_number(next_state)
         ahead = self._table[row]
         if self.method == learning.EXPECTED_SARSA and not done and not self.is_stock():
             ahead = np.array([self.probabilities(next_state) @ ahead])
-        learning.learn(self._row, self._table, float(reward), row, ahead, bool(done))
+        learning.learn(
+            self._rows.records, self._index, self._table, float(reward), row, ahead, bool(done)
+        )
 
     def _new_table(self, n_states: int) -> Table:
         if (size := n_states * len(self.actions) * 8) > MAX_TABLE_BYTES:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_learners.compiling import rule
-from mesa_learners.rows import Row, row_type
+from mesa_learners.rows import Records, Row, row_type
 from mesa_learners.rules import choose, expected_value, largest, q_update
 from mesa_learners.streams import advance, uniform_pair
 
@@ -38,22 +38,31 @@ LEARNER = row_type(
 )
 
 
+# Python calls the next three with an array and an index: Numba takes ten times as long to
+# work out the type of a lone row.
+
+
 @rule
-def next_draw(learner: Row) -> np.float32:
-    """Return the next number of the learner's stream."""
+def next_draw(learners: Records, index: int) -> np.float32:
+    """Return the next number of a learner's stream."""
+    learner = learners[index]
     learner.stream = advance(learner.stream)
     return uniform_pair(learner.stream)[0]
 
 
 @rule
-def choose_action(learner: Row, q: Table) -> int:
-    """Return the learner's choice in its current state."""
-    return choose(q[learner.row], learner.sharpness, learner.epsilon, next_draw(learner))
+def choose_action(learners: Records, index: int, q: Table) -> int:
+    """Return a learner's choice in its current state."""
+    learner = learners[index]
+    return choose(q[learner.row], learner.sharpness, learner.epsilon, next_draw(learners, index))
 
 
 @rule
-def learn(learner: Row, q: Table, reward: float, next_row: Any, ahead: Any, done: bool) -> None:
+def learn(
+    learners: Records, index: int, q: Table, reward: float, next_row: Any, ahead: Any, done: bool
+) -> None:
     """Learn from the last action, and move on to `next_row`, whose action values are `ahead`."""
+    learner = learners[index]
     row, action = learner.row, learner.action
     future = 0.0 if done else largest(ahead)
     if learner.method == Q_LEARNING:

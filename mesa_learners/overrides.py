@@ -84,4 +84,4 @@ def method_of(owner: object, name: str) -> Any:
 
 def is_stock(owner: object, *names: str) -> bool:
     """Say whether a class or an instance still has the stock form of all these methods."""
-    return all(isinstance(method_of(owner, name), StockMethod) for name in names)
+    return all(type(method_of(owner, name)) is StockMethod for name in names)

@@ -1,18 +1,10 @@
-"""Named agent types, and the plugins that add to them."""
+"""Agent types by name."""
 
-import functools
-import hashlib
-import importlib.metadata
-import importlib.util
-import sys
 from collections.abc import Callable, Iterator, Mapping
-from os import PathLike
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from mesa_learners.parameters import suggest
-
-ENTRY_POINT_GROUP = "mesa_learners.plugins"
+from mesa_learners.plugins import announce, load_announced, load_entry_points, source_of
 
 Entry = TypeVar("Entry")
 Added = TypeVar("Added")
@@ -46,6 +38,7 @@ class Registry(Mapping[str, Entry], Generic[Entry]):
                     "Choose another name."
                 )
             self._entries[name] = entry
+            announce(entry.__module__)
             return entry
 
         return add
@@ -58,8 +51,9 @@ class Registry(Mapping[str, Entry], Generic[Entry]):
             raise ValueError(f"unknown {self.kind} {name!r}. {suggest(name, self)}") from None
 
     def __getitem__(self, name: str) -> Entry:
-        if name not in self._entries:
-            load_entry_points()
+        for load in (load_entry_points, load_announced):
+            if name not in self._entries:
+                load()
         return self._entries[name]  # type: ignore[no-any-return]
 
     def __iter__(self) -> Iterator[str]:
@@ -72,32 +66,4 @@ class Registry(Mapping[str, Entry], Generic[Entry]):
 
 
 def _origin(entry: Any) -> str:
-    return f"{entry.__module__}.{entry.__qualname__}"
-
-
-@functools.cache
-def load_entry_points() -> None:
-    """Import the plugins that installed packages declare."""
-    for entry_point in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP):
-        entry_point.load()
-
-
-def load_plugin(path: str | PathLike[str]) -> None:
-    """Run a Python file once, so that it registers its types."""
-    file = Path(path).resolve()
-    if not file.is_file():
-        raise ValueError(f"The plugin file {path} does not exist.")
-    imported = getattr(sys.modules.get(file.stem), "__file__", None)
-    # A name of its own, so that a user's batch.py or random.py hides no other module.
-    name = f"mesa_learners_plugin_{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
-    if name in sys.modules or (imported and Path(imported).resolve() == file):
-        return
-    spec = importlib.util.spec_from_file_location(name, file)
-    if spec is None or spec.loader is None:
-        raise ValueError(f"The plugin {path} is not a Python file; its name must end in .py.")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        del sys.modules[name]
-        raise
+    return f"{entry.__qualname__} in {source_of(entry.__module__)}"

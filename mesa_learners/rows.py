@@ -11,6 +11,7 @@ Number = TypeVar("Number", int, float)
 
 # In compiled code a row is a pointer; in Python it is a `numpy.record`.
 Row = Any
+Records = NDArray[np.record]
 
 
 def row_type(**fields: str) -> np.dtype[np.record]:
@@ -21,17 +22,17 @@ def row_type(**fields: str) -> np.dtype[np.record]:
 class Rows:
     """An array of rows, with flat views that Python reads many times faster than a record."""
 
-    def __init__(self, records: NDArray[np.record]) -> None:
+    def __init__(self, records: Records) -> None:
         self.records = records
         cells = records.view(np.uint8).data
         self.floats, self.ints = cells.cast("d"), cells.cast("q")
         self.width = records.itemsize // 8
 
-    def __reduce__(self) -> tuple[type[Self], tuple[NDArray[np.record]]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Records]]:
         return type(self), (self.records,)
 
 
-def repeat_rows(rows: NDArray[np.record], which: NDArray[np.intp]) -> NDArray[np.record]:
+def repeat_rows(rows: Records, which: NDArray[np.intp]) -> Records:
     """Return `rows[which]`. NumPy would copy it field by field."""
     cells = rows.view(np.uint64).reshape(len(rows), rows.itemsize // 8)
     return cells.take(which, axis=0).reshape(-1).view(rows.dtype)

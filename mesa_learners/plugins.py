@@ -1,0 +1,72 @@
+"""How the modules that register agent types reach a process."""
+
+import contextlib
+import functools
+import hashlib
+import importlib
+import importlib.metadata
+import importlib.util
+import multiprocessing
+import os
+import sys
+from pathlib import Path
+
+ENTRY_POINT_GROUP = "mesa_learners.plugins"
+
+_PLUGIN_PREFIX = "mesa_learners_plugin_"
+# `mesa.batch_run` spawns workers that know nothing of this process but its environment.
+_ANNOUNCED = "MESA_LEARNERS_PLUGINS"
+
+
+def source_of(module: str) -> str:
+    """Return the file that a module was loaded from, or its name if it has none."""
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return os.path.realpath(file) if file else module
+
+
+def announce(module: str) -> None:
+    """Let worker processes know that a module registers types."""
+    source = source_of(module) if module.startswith(_PLUGIN_PREFIX) else module
+    announced = os.environ.get(_ANNOUNCED, "").splitlines()
+    if source not in announced and module not in ("__main__", "__mp_main__"):
+        os.environ[_ANNOUNCED] = "\n".join((*announced, source))
+
+
+@functools.cache
+def load_entry_points() -> None:
+    """Import the plugins that installed packages declare."""
+    for entry_point in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP):
+        entry_point.load()
+
+
+def load_announced() -> None:
+    """In a worker, import the modules from which its parent registered types."""
+    if multiprocessing.parent_process() is None:
+        return
+    for source in os.environ.get(_ANNOUNCED, "").splitlines():
+        # One that is gone leaves its types unknown, which is reported if they are asked for.
+        with contextlib.suppress(ImportError):
+            if os.path.isfile(source):
+                load_plugin(source)
+            elif not os.path.isabs(source):
+                importlib.import_module(source)
+
+
+def load_plugin(path: str | os.PathLike[str]) -> None:
+    """Run a Python file once, so that it registers its types."""
+    file = Path(path).resolve()
+    if not file.is_file():
+        raise ValueError(f"The plugin file {path} does not exist.")
+    # A name of its own, so that a user's batch.py or random.py hides no other module.
+    name = f"{_PLUGIN_PREFIX}{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
+    if name in sys.modules or source_of(file.stem) == str(file):
+        return
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None or spec.loader is None:
+        raise ValueError(f"The plugin {path} is not a Python file; its name must end in .py.")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
