@@ -106,7 +106,7 @@ class BlockEngine(Engine):
 
     def check(self, values: Mapping[str, Any], settings: Settings) -> tuple[dict[str, Any], Shape]:
         """Build the model, since some faults show only then."""
-        model = self.model(run_seed=settings.first_seed, **values)
+        model = self._example(values, settings.first_seed)
         limits = [steps for steps in (settings.steps, getattr(model, "max_steps", None)) if steps]
         if not limits:
             raise ParameterError({"steps": "is missing. This model does not end by itself."})
@@ -116,8 +116,17 @@ class BlockEngine(Engine):
         }
         return {**values, **plain}, Shape(min(limits), len(model.agents), model.columns)
 
+    def _example(self, values: Mapping[str, Any], seed: int) -> LearningModel:
+        try:
+            return self.model(run_seed=seed, **values)
+        except ParameterError:
+            raise
+        except Exception:
+            # A fault of one seed is one failed run. A fault of two stops the experiment.
+            return self.model(run_seed=seed + 1, **values)
+
     def warm_up(self, conditions: Iterable[Mapping[str, Any]]) -> float:
-        """Run each type briefly, so that workers find its compiled code on disk."""
+        """Run each condition briefly, so that workers find its compiled code on disk."""
         slowest = 0.0
         for values in conditions:
             model = self.model(run_seed=0, **values)

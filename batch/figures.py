@@ -24,25 +24,24 @@ _MAX_POINTS = 600
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 
 
+def curves_fit(results: Results) -> bool:
+    """Say whether one figure can hold a curve for every condition."""
+    lines = len(line_styles(results))
+    return lines <= MAX_LINES and len(results.conditions) <= lines * MAX_PANELS
+
+
 def curves_figure(
-    results: Results,
-    measure: str | None = None,
-    *,
-    curves: pd.DataFrame | None = None,
-    only: Mapping[str, Any] | None = None,
+    results: Results, measure: str | None = None, *, curves: pd.DataFrame | None = None
 ) -> Figure:
     """Draw mean curves with 95% bands: a line for each compared value, a panel for the rest.
 
     Args:
         results: The study.
         measure: What to draw; the main measure by default.
-        curves: `results.curves(measure)`, if it is at hand.
-        only: Values of swept parameters to keep, such as `{"environment": "static"}`.
+        curves: The rows of `results.curves(measure)` to draw; all of them by default.
     """
     measure = results.check_measure(measure)
     curves = results.curves(measure) if curves is None else curves
-    for name, value in (only or {}).items():
-        curves = curves[curves[name] == value]
     compared = [results.compared] if results.compared else []
     panels = list(groups(curves, [name for name in results.swept if name not in compared]))
     styles = line_styles(results)
@@ -63,10 +62,19 @@ def curves_figure(
     return figure
 
 
+def scatter_axes(results: Results) -> list[str]:
+    """Return the swept parameters that are numbers."""
+    return list(results.conditions[results.swept].select_dtypes("number").columns)[:MAX_PANELS]
+
+
 def heat_map_axes(results: Results) -> list[str]:
-    """Return the first two swept lists of numbers, or nothing if there are not two."""
-    numbers = results.conditions[results.swept].select_dtypes("number").columns
-    return list(numbers[:2]) if len(numbers) >= 2 and not results.manifest.sampled else []
+    """Return the two longest swept lists of numbers, or nothing if they make no heat map."""
+    lengths = results.conditions[scatter_axes(results)].nunique()
+    longest = lengths.nlargest(2)
+    if len(longest) < 2 or results.manifest.sampled:
+        return []
+    fits = len(results.conditions) <= MAX_PANELS * math.prod(longest)
+    return [name for name in lengths.index if fits and name in longest]
 
 
 def heat_map_figure(results: Results, measure: str | None = None) -> Figure:
@@ -95,11 +103,10 @@ def heat_map_figure(results: Results, measure: str | None = None) -> Figure:
     return figure
 
 
-def samples_figure(results: Results, measure: str | None = None) -> Figure:
-    """Draw each condition's final mean against each sampled parameter."""
+def scatter_figure(results: Results, measure: str | None = None) -> Figure:
+    """Draw each condition's final mean against each swept number."""
     measure = results.check_measure(measure)
-    summary, sampled = results.summary(measure), results.manifest.sampled
-    names = [name for name in results.swept if name in sampled][:MAX_PANELS]
+    summary, names = results.summary(measure), scatter_axes(results)
     figure, axes = _panels(len(names), sharey=True)
     styles = line_styles(results)
     for axis, name in zip(axes, names, strict=True):
@@ -107,7 +114,7 @@ def samples_figure(results: Results, measure: str | None = None) -> Figure:
             color = styles[next(iter(line.values()), None)]["color"]
             axis.vlines(rows[name], rows["low"], rows["high"], color=color, alpha=0.3, lw=1)
             axis.plot(rows[name], rows["mean"], "o", color=color, markersize=3.5)
-        if results.settings.parameters[name].get("log"):
+        if name in results.manifest.sampled and results.settings.parameters[name].get("log"):
             axis.set_xscale("log")
         _label(axis, "", name, f"final {measure}")
     dots = {"linestyle": "", "marker": "o"}

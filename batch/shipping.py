@@ -122,7 +122,7 @@ class Parcel:
     """Everything that a worker needs besides an installed mesa-learners."""
 
     packages: tuple[tuple[str, str], ...]
-    plugins: tuple[Copy, ...]
+    plugins: tuple[tuple[str, Copy], ...]
     files: tuple[tuple[str, Copy], ...]
     addresses: tuple[Address, ...]
     pickled: bytes
@@ -150,7 +150,7 @@ def pack(experiment: Experiment, remote: bool) -> Parcel:
                 cloudpickle.unregister_pickle_by_value(module)
     return Parcel(
         packages=tuple((name, source_digest(name)) for name in _packages(model)),
-        plugins=tuple(_copy(Path(str(module.__file__))) for module in plugins),
+        plugins=tuple((module.__name__, _copy(Path(str(module.__file__)))) for module in plugins),
         files=tuple((name, _copy(file)) for name, file in experiment.files.items()),
         addresses=tuple(registered),
         pickled=pickled,
@@ -176,19 +176,22 @@ def _unpack(parcel: Parcel) -> tuple[Engine, dict[str, Path]]:
                 f"A worker has another version of {name}. "
                 "Install the same mesa-learners everywhere, and restart the workers."
             )
-    if parcel.plugins:
-        # A worker that outlives a study may hold the types of an earlier edit of a plugin.
-        for _, _, registry in _registries(set(PRODUCT)):
-            for name, entry in list(registry.items()):
-                if entry.__module__.startswith(_PLUGIN_PREFIX):
-                    registry.unregister(name)
-        for name in [name for name in sys.modules.copy() if name.startswith(_PLUGIN_PREFIX)]:
-            del sys.modules[name]
-    for plugin in parcel.plugins:
-        load_plugin(plugin.here())
+    if any(module not in sys.modules for module, _ in parcel.plugins):
+        _forget_plugins()
+        for _, plugin in parcel.plugins:
+            load_plugin(plugin.here())
     model, entries = cloudpickle.loads(parcel.pickled)
     for address, entry in zip(parcel.addresses, entries, strict=True):
-        if address.registry.get(address.name) is not entry:
-            address.registry.unregister(address.name)
-            address.registry.register(address.name)(entry)
+        address.registry.unregister(address.name)
+        address.registry.register(address.name)(entry)
     return engine_for(model), {name: copy.here() for name, copy in parcel.files}
+
+
+def _forget_plugins() -> None:
+    """Drop what a worker that outlives a study still holds, such as an earlier edit of a plugin."""
+    for _, _, registry in _registries(set(PRODUCT)):
+        for name, entry in list(registry.items()):
+            if entry.__module__.startswith((_PLUGIN_PREFIX, "__main__")):
+                registry.unregister(name)
+    for name in [name for name in sys.modules.copy() if name.startswith(_PLUGIN_PREFIX)]:
+        del sys.modules[name]

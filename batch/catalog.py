@@ -1,0 +1,59 @@
+"""The text of `mesa-learners list`: a model's types and parameters."""
+
+import inspect
+import json
+import textwrap
+import typing
+from typing import Any, Literal
+
+from batch.models import find_model
+from mesa_learners import LearningModel
+
+
+def describe_model(name: str, width: int) -> str:
+    """Return a bundled model's types and parameters, in lines of at most `width`."""
+    model: type[LearningModel] = find_model(name)
+    types = {
+        type_name: inspect.cleandoc(entry.__doc__ or "").partition("\n")[0]
+        for type_name, entry in model.types.items()
+    }
+    parameters = {
+        parameter: _describe_parameter(model, parameter)
+        for parameter in sorted(
+            model.Parameters.model_fields, key=lambda each: each != model.type_parameter
+        )
+    }
+    return "\n\n".join(
+        [
+            f'Model "{name}": values of {model.type_parameter}\n{_columns(types, width)}',
+            f'Model "{name}": parameters\n{_columns(parameters, width)}',
+        ]
+    )
+
+
+def _describe_parameter(model: type[LearningModel], name: str) -> str:
+    field = model.Parameters.model_fields[name]
+    allowed = model.Parameters.allowed(name) or ", ".join(map(str, _choices(field.annotation)))
+    default = "none" if field.default is None else json.dumps(field.default, default=str)
+    return f"{field.description} Default: {default}." + (f" Allowed: {allowed}." if allowed else "")
+
+
+def _choices(annotation: Any) -> list[Any]:
+    if typing.get_origin(annotation) is Literal:
+        return list(typing.get_args(annotation))
+    return [choice for part in typing.get_args(annotation) for choice in _choices(part)]
+
+
+def _columns(rows: dict[str, str], width: int) -> str:
+    indent = max(map(len, rows)) + 4
+    return "\n".join(
+        textwrap.fill(
+            text,
+            max(width, indent + 30),
+            initial_indent=f"  {name}".ljust(indent),
+            subsequent_indent=" " * indent,
+            break_on_hyphens=False,
+        )
+        or f"  {name}"
+        for name, text in rows.items()
+    )

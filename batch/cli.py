@@ -1,0 +1,220 @@
+"""The `mesa-learners` command. Each subcommand imports what it needs, so `--help` is quick."""
+
+import contextlib
+import io
+import os
+import shutil
+import subprocess
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from batch.experiment import Experiment
+    from batch.results import Results
+
+MODELS = ("commons", "maze")
+RUNS_FAILED, REFUSED, STOPPED, INTERRUPTED = 1, 2, 3, 130
+_KEPT = "Finished runs are kept, and the same command resumes."
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+_model_argument = click.argument(
+    "model", type=click.Choice(MODELS, case_sensitive=False), required=False
+)
+_plugin_option = click.option(
+    "--plugin",
+    "plugins",
+    type=_FILE,
+    multiple=True,
+    help="A Python file that registers agent types. May be repeated.",
+)
+_workers_option = click.option(
+    "--workers", type=click.IntRange(1), metavar="N", help="Processes to use; all cores by default."
+)
+_scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on a Dask cluster, such as tcp://HOST:8786."
+)
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Turn what a user can put right into a message and an exit status."""
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(REFUSED if isinstance(error, ValueError) else STOPPED)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="mesa-learners")
+def main() -> None:
+    """Simulate agents that learn. Start with `mesa-learners reproduce` or `mesa-learners serve`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Windows pipe may have no Δ.
+
+
+@main.command()
+@click.argument("experiment", type=_FILE)
+@click.option("--out", type=_NEW_FOLDER, required=True, help="The results folder.")
+@_workers_option
+@_scheduler_option
+@_plugin_option
+@click.option("--check", is_flag=True, help="Check the experiment, print its size and stop.")
+@click.option("--no-report", is_flag=True, help="Store the results, but write no report.")
+@_plain_errors()
+def run(
+    experiment: Path,
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    plugins: tuple[Path, ...],
+    check: bool,
+    no_report: bool,
+) -> None:
+    """Run or resume an experiment file, and write its report."""
+    from batch.experiment import Experiment
+
+    _load(plugins)
+    checked = Experiment.from_file(experiment)
+    click.echo(f"{experiment}: {checked.size}")
+    if check:
+        return
+    results = _study(checked, out, workers, scheduler)
+    click.echo(f"Results: {out / 'results'}")
+    if results.measures and not no_report:
+        from batch.report import write_report
+
+        click.echo(f"Report: {write_report(results)}")
+    sys.exit(0 if results.complete else RUNS_FAILED)
+
+
+@main.command()
+@click.argument("folder", type=_FOLDER, metavar="DIR")
+@click.option(
+    "--measure", "measures", metavar="NAME", multiple=True, help="What to report. May be repeated."
+)
+@_plain_errors()
+def report(folder: Path, measures: tuple[str, ...]) -> None:
+    """Write the page, figures and tables of a results folder."""
+    from batch.report import write_report
+
+    click.echo(f"Report: {write_report(folder, measures)}")
+
+
+@main.command()
+@_model_argument
+@click.option(
+    "--runs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Runs of each condition; by default enough to decide the findings.",
+)
+@click.option(
+    "--out",
+    type=_NEW_FOLDER,
+    help="Write to commons/ and maze/ in this folder; by default in ./reproduction.",
+)
+@click.option(
+    "--set",
+    "assignments",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Change a parameter or the seed, as in neighborhood_mean=raw. May be repeated.",
+)
+@_workers_option
+@_scheduler_option
+@_plain_errors()
+def reproduce(
+    model: str | None,
+    runs: int | None,
+    out: Path | None,
+    assignments: tuple[str, ...],
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Run one paper's experiment, or both, and print the findings."""
+    from batch import reproduce as papers
+    from batch.report import write_report
+
+    changes = papers.share_out(papers.parse_changes(assignments), [model] if model else [*MODELS])
+    experiments = {name: papers.paper_experiment(name, runs, changes[name]) for name in changes}
+    for name, experiment in experiments.items():
+        folder = (
+            out / name
+            if out
+            else Path("reproduction", papers.folder_name(name, runs, changes[name]))
+        )
+        click.secho(experiment.settings.title, bold=True)
+        click.echo(experiment.size)
+        results = _study(experiment, folder, workers, scheduler)
+        if not results.complete:
+            sys.exit(RUNS_FAILED)
+        click.echo(f"\n{(findings := papers.write_findings(results))}\n")
+        click.echo(f"Report: {write_report(results, findings=findings)}")
+        click.echo(f"Figures: {folder / 'figures'}\n")
+
+
+@main.command("list")
+@_model_argument
+@_plugin_option
+@_plain_errors()
+def list_types(model: str | None, plugins: tuple[Path, ...]) -> None:
+    """Show the agent types and parameters of one model, or both."""
+    from batch.catalog import describe_model
+
+    _load(plugins)
+    width = min(shutil.get_terminal_size((100, 0)).columns, 120)
+    click.echo("\n\n".join(describe_model(name, width) for name in ([model] if model else MODELS)))
+
+
+@main.command()
+@click.argument("folder", type=_FOLDER, metavar="[RESULTS_DIR]", required=False)
+@click.option("--port", type=click.IntRange(1, 65535), default=8765, show_default=True, metavar="N")
+@_plugin_option
+def serve(folder: Path | None, port: int, plugins: tuple[Path, ...]) -> None:
+    """Start the web page, on this machine only."""
+    # -P keeps a user's own server.py or batch.py in this folder from hiding ours.
+    command = [sys.executable, "-P", "-m", "server", *([str(folder.resolve())] if folder else [])]
+    command += ["--port", str(port)]
+    command += [word for plugin in plugins for word in ("--plugin", str(plugin.resolve()))]
+    if os.name == "nt":  # There, exec returns to the prompt and leaves the server behind.
+        sys.exit(subprocess.call(command))
+    os.execv(sys.executable, command)
+
+
+def _load(plugins: tuple[Path, ...]) -> None:
+    from mesa_learners import load_plugin
+
+    for plugin in plugins:
+        try:
+            load_plugin(plugin)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if frame.filename == str(plugin.resolve())]
+            lines = [*traceback.format_list(own), *traceback.format_exception_only(error)]
+            raise ValueError(f"The plugin {plugin} failed.\n{''.join(lines).rstrip()}") from error
+
+
+def _study(
+    experiment: "Experiment", out: Path, workers: int | None, scheduler: str | None
+) -> "Results":
+    from batch.results import Results
+    from batch.runner import RunsFailedError, run_study
+
+    try:
+        return run_study(experiment, out, workers=workers, scheduler=scheduler)
+    except RunsFailedError as error:
+        click.echo(f"{error}\nAll the failures are in {out / 'failures.csv'}.", err=True)
+        return Results(out)
+    except OSError as error:
+        raise OSError(f"{error}\n{_KEPT}") from error
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. {_KEPT}", err=True)
+        sys.exit(INTERRUPTED)

@@ -1,0 +1,142 @@
+"""The report: one self-contained page, with its figures and tables as files beside it."""
+
+import base64
+import io
+import math
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from batch import figures
+from batch.results import Results
+from batch.spreadsheets import to_csv
+from batch.store import EXPERIMENT_FILE, write_whole
+
+_MAX_TABLE_ROWS = 300
+_MAX_DEFAULT_MEASURES = 8
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader("batch", "."), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure in the page: its file's name, its caption, and its SVG in base 64."""
+
+    name: str
+    caption: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """All that the report says of one measure."""
+
+    measure: str
+    pictures: list[Picture]
+    curves: pd.DataFrame | None
+    summary: pd.DataFrame
+    differences: pd.DataFrame
+
+
+def write_report(
+    results: Results | str | PathLike[str], measures: Sequence[str] = (), findings: str = ""
+) -> Path:
+    """Write report.html, figures/ and the CSV tables into a results folder.
+
+    Args:
+        results: The folder.
+        measures: What to report, in place of the experiment's `report.measures`.
+        findings: Text for the top of the page.
+
+    Returns:
+        The path of the page.
+    """
+    results = results if isinstance(results, Results) else Results(results)
+    usual = results.measures[: 1 if results.manifest.main_measure else _MAX_DEFAULT_MEASURES]
+    asked = measures or results.settings.report.measures or usual
+    chosen = list(dict.fromkeys(map(results.check_measure, asked))) or [results.check_measure(None)]
+    sections = [_section(results, measure) for measure in chosen]
+    for table in ("curves", "summary", "differences"):
+        frames = {section.measure: getattr(section, table) for section in sections}
+        path = results.folder / f"{table}.csv"
+        if all(frame is None or frame.empty for frame in frames.values()):
+            path.unlink(missing_ok=True)
+        else:
+            joined = pd.concat(frames, names=["measure"])
+            write_whole(path, to_csv(joined.reset_index(0, allow_duplicates=True)))
+    page = _PAGES.get_template("report.html").render(
+        results=results,
+        settings=results.settings,
+        sections=sections,
+        findings=findings,
+        failures=results.failures(),
+        command=rerun_command(results),
+        max_rows=_MAX_TABLE_ROWS,
+        number=_number,
+    )
+    write_whole(results.folder / "report.html", page)
+    return results.folder / "report.html"
+
+
+def _section(results: Results, measure: str) -> Section:
+    curves = results.curves(measure) if figures.curves_fit(results) else None
+    # Names that differ only in letter case or in punctuation must not share a file.
+    suffix = re.sub(r"[^\w-]", "_", measure)[:60]
+    if suffix != measure or sum(name.lower() == measure.lower() for name in results.measures) > 1:
+        suffix += f"-{results.measures.index(measure)}"
+    pictures = []
+    for kind, caption, figure in _figures(results, measure, curves):
+        svg = save_figure(figure, results.folder, name := f"{kind}-{suffix}")
+        pictures.append(Picture(name, caption, base64.b64encode(svg).decode()))
+    summary, differences = results.summary(measure), results.differences(measure)
+    return Section(measure, pictures, curves, summary, differences)
+
+
+def _figures(
+    results: Results, measure: str, curves: pd.DataFrame | None
+) -> Iterator[tuple[str, str, Figure]]:
+    if curves is not None:
+        caption = "The mean across runs, with its 95% interval."
+        if (curves["runs"] < curves["runs"].max()).any():
+            caption += " Not every run has a value at every time; a point counts those that do."
+        yield "curves", caption, figures.curves_figure(results, measure, curves=curves)
+    if figures.heat_map_axes(results):
+        yield "heat-map", "The mean in the final window.", figures.heat_map_figure(results, measure)
+    if figures.scatter_axes(results) and (curves is None or results.manifest.sampled):
+        caption = "Each condition's mean in the final window, with its 95% interval."
+        yield "scatter", caption, figures.scatter_figure(results, measure)
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> bytes:
+    """Write a figure to `figures/` as PNG and SVG, and return the SVG."""
+    (folder / "figures").mkdir(exist_ok=True)
+    for kind in ("png", "svg"):
+        figure.savefig(contents := io.BytesIO(), format=kind, dpi=300)
+        write_whole(folder / "figures" / f"{name}.{kind}", contents.getvalue())
+        figure.set_layout_engine("none")  # Laying out takes as long as drawing; once will do.
+    return contents.getvalue()
+
+
+def rerun_command(results: Results) -> str:
+    """Return the command that resumes the study, or repeats it if given another `--out`."""
+    folder = results.folder.resolve()
+    words = ["mesa-learners", "run", str(folder / EXPERIMENT_FILE), "--out", str(folder)]
+    words += [word for plugin in results.manifest.plugins for word in ("--plugin", plugin)]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _number(value: Any) -> str:
+    if not math.isfinite(value):
+        return "–"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:#.4g}".rstrip(".")
