@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from maze_model.reading import FLOOR, GOAL, HOLE, MAX_FILE_BYTES, START, WALL, read_symbols
 from mesa_learners.parameters import ParameterError
 
-Cell = tuple[int, int]
+Place = tuple[int, int]
 """A row and a column, counted from 0 at the top left."""
 
 ACTIONS = ("up", "right", "down", "left")
@@ -39,7 +39,10 @@ class Maze:
     """
 
     def __init__(
-        self, drawing: str | bytes, start: Cell | str | None = None, goal: Cell | str | None = None
+        self,
+        drawing: str | bytes,
+        start: Place | str | None = None,
+        goal: Place | str | None = None,
     ) -> None:
         try:
             symbols = read_symbols(drawing)
@@ -72,8 +75,8 @@ class Maze:
     def read(
         cls,
         path: str | PathLike[str],
-        start: Cell | str | None = None,
-        goal: Cell | str | None = None,
+        start: Place | str | None = None,
+        goal: Place | str | None = None,
     ) -> Self:
         """Return the maze in a file."""
         return cls(_file_bytes(path), start, goal)
@@ -83,12 +86,12 @@ class Maze:
         """The number of cells that are not walls."""
         return len(self.cells)
 
-    def cell(self, state: int) -> Cell:
+    def cell(self, state: int) -> Place:
         """Return a state's row and column."""
         row, column = self.cells[state].tolist()
         return row, column
 
-    def state(self, cell: Cell) -> int:
+    def state(self, cell: Place) -> int:
         """Return the state of a row and a column."""
         _check_open("cell", cell, self._symbols)
         return int(self.states[tuple(cell)])
@@ -132,7 +135,7 @@ def _file_bytes(path: str | PathLike[str]) -> bytes:
         raise ParameterError({"maze": problem}) from None
 
 
-def _mark(symbols: NDArray[np.str_], given: dict[str, Cell | str | None]) -> None:
+def _mark(symbols: NDArray[np.str_], given: dict[str, Place | str | None]) -> None:
     marks = {"start": START, "goal": GOAL}
     cells = {name: _cell(name, cell) for name, cell in given.items() if cell not in (None, "")}
     for name in cells:
@@ -152,14 +155,14 @@ def _mark(symbols: NDArray[np.str_], given: dict[str, Cell | str | None]) -> Non
         raise ParameterError(missing)
 
 
-def _cell(name: str, cell: object) -> Cell:
+def _cell(name: str, cell: object) -> Place:
     text = ",".join(map(str, cell)) if isinstance(cell, tuple | list) else str(cell)
     if not (match := re.fullmatch(r"[(\[ ]*(-?\d{1,9}) *[,; ] *(-?\d{1,9})[)\] ]*", text)):
         raise ParameterError({name: f'should be a row and a column, such as "2,0"; got {cell!r}'})
     return int(match[1]), int(match[2])
 
 
-def _check_open(name: str, cell: Cell, symbols: NDArray[np.str_]) -> None:
+def _check_open(name: str, cell: Place, symbols: NDArray[np.str_]) -> None:
     (row, column), (height, width) = cell, symbols.shape
     if not (0 <= row < height and 0 <= column < width):
         limits = f"rows are 0 to {height - 1} and columns 0 to {width - 1}"

@@ -12,17 +12,16 @@ from numpy.typing import NDArray
 
 from maze_model import walking
 from maze_model.agents import methods
-from maze_model.maze import ACTIONS, Cell
+from maze_model.maze import ACTIONS, Place
 from maze_model.parameters import MazeParameters
 from maze_model.users import Population, User, visiting_order
-from maze_model.walking import COLUMNS, WALKER, World
+from maze_model.walking import COLUMNS, WALKER
 from mesa_learners.collector import RowCollector
 from mesa_learners.dyna import Values
 from mesa_learners.model import Columns, LearningModel
 from mesa_learners.overrides import Watched, is_stock, stock
 from mesa_learners.parameters import ParameterError
-from mesa_learners.rows import Rows, RowView
-from mesa_learners.rows import Cell as Field
+from mesa_learners.rows import Cell, Rows, RowView
 from mesa_learners.streams import stream_for
 
 _KINDS = (int, int, float, float, int, int)
@@ -56,6 +55,7 @@ class MazeModel(LearningModel, RowView):
         state: The state that the agent is in.
         real_steps: The real steps taken so far.
         total_steps: The real steps of the whole run.
+        max_steps: The Mesa steps of the whole run, or a few more where goals drift.
     """
 
     Parameters = MazeParameters
@@ -65,18 +65,19 @@ class MazeModel(LearningModel, RowView):
     columns = COLUMNS
     agent_columns = ("state", "action", "rehearsed")
 
-    user = Field[int](WALKER, "user")
-    state = Field[int](WALKER, "state")
-    real_steps = Field[int](WALKER, "step")
-    _last_reward = Field[float](WALKER, "last_reward")
-    _record_ends = Field[int](WALKER, "record_ends")
-    _stretch_ends = Field[int](WALKER, "stretch_ends")
+    user = Cell[int](WALKER, "user")
+    state = Cell[int](WALKER, "state")
+    real_steps = Cell[int](WALKER, "step")
+    _last_reward = Cell[float](WALKER, "last_reward")
+    _record_ends = Cell[int](WALKER, "record_ends")
+    _stretch_ends = Cell[int](WALKER, "stretch_ends")
 
     def __init__(self, *, run_seed: int | None = None, rng: Any = None, **parameters: Any) -> None:
         super().__init__(run_seed=run_seed, rng=rng, **parameters)
         given = self.parameters
         self.population = Population(given, self.run_seed)
         self.maze, self.total_steps = self.population.maze, given.n_users * given.steps_per_user
+        self.max_steps = given.most_records()
         self.agent = methods[given.method](self, given, len(ACTIONS), self.maze.n_states)
         self.agent.learner.reserve(users=given.n_users, outcomes=1024)
         at_random = given.user_order == "random"
@@ -107,8 +108,18 @@ class MazeModel(LearningModel, RowView):
         return pd.DataFrame(self.run_steps(_NO_LIMIT if steps is None else steps), copy=False)
 
     def run_steps(self, steps: int) -> Columns:
-        """Advance by `steps` Mesa steps, or to the end, and return their rows."""
-        return _columns(self._advance(_NO_LIMIT, _count("steps", steps)))
+        """Advance by `steps` Mesa steps, or to the end, and return their rows.
+
+        The data collector is left out, unless a subclass has its own `step` or `latest_row`.
+        """
+        steps = _count("steps", steps)
+        if type(self).step is MazeModel.step and type(self).latest_row is MazeModel.latest_row:
+            return _columns(self._advance(_NO_LIMIT, steps))
+        rows: list[Sequence[Any]] = []
+        while self.running and len(rows) < steps:
+            self.step()
+            rows.append(self.latest_row())
+        return {name: np.array([row[i] for row in rows]) for i, name in enumerate(self.columns)}
 
     def advance(self, real_steps: int) -> Columns:
         """Advance by some real steps, or to the end, and return the records that they finish."""
@@ -124,12 +135,12 @@ class MazeModel(LearningModel, RowView):
         return walking.move(self._row, self._world, self.agent.learner.actions.index(action))
 
     @property
-    def position(self) -> Cell:
+    def position(self) -> Place:
         """The agent's row and column."""
         return self.maze.cell(self.state)
 
     @property
-    def stochastic_cells(self) -> list[Cell]:
+    def stochastic_cells(self) -> list[Place]:
         """The rows and columns of the cells in which a move can fail."""
         return [self.maze.cell(state) for state in self.population.stochastic_states]
 
@@ -164,7 +175,7 @@ class MazeModel(LearningModel, RowView):
         variant = self.user_maze(user)
         if variant.number < len(self._progress):
             return self._progress[variant.number].optimal.copy()
-        return variant.optimal_q(self.maze, self.parameters.discount)
+        return variant.optimal_q(self.parameters.discount)
 
     def _begin_stretch(self) -> None:
         given, walker, now = self.parameters, self._row, self.real_steps
@@ -175,7 +186,7 @@ class MazeModel(LearningModel, RowView):
         number = int(self._order[self._visits]) if is_new_visit else self.user
         if number == len(self._progress):
             user = self.population.user(number)
-            optimal = user.optimal_q(self.maze, given.discount)
+            optimal = user.optimal_q(given.discount)
             self._progress.append(_Progress(user, optimal, self.maze.start))
         progress = self._progress[number]
         if is_new_visit:
@@ -189,12 +200,11 @@ class MazeModel(LearningModel, RowView):
             length = min(length, period - progress.steps % period)
             if progress.steps // period > progress.user.drifts:
                 progress.user = self.population.drifted(progress.user)
-                progress.optimal = progress.user.optimal_q(self.maze, given.discount)
+                progress.optimal = progress.user.optimal_q(given.discount)
                 if progress.user.ends[progress.state]:
                     progress.state, progress.episode_age = self.maze.start, 0
         progress.steps += length
-        user = progress.user
-        self._world = World(self.maze.moves, user.success, user.rewards, user.ends)
+        self._world = progress.user.world
         walker["user"], walker["state"] = number, progress.state
         walker["episode_age"], walker["stretch_ends"] = progress.episode_age, now + length
         walker["record_ends"] = now + min(length, given.steps_per_record)
@@ -237,14 +247,14 @@ class MazeModel(LearningModel, RowView):
         learner.make_room()
         agent.evaluation = controller.similarities = agent.evaluate(())
         written = walking.walk(
-            self._row,
+            self._rows.records,
             self._world,
             self._progress[self.user].optimal,
-            learner.record,
+            learner.records,
             learner.memory,
             learner.fits,
             learner.q,
-            controller.record,
+            controller.records,
             controller.similarities,
             until,
             rows,

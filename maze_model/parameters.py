@@ -1,5 +1,6 @@
 """The maze model's parameters."""
 
+import math
 import os
 from typing import Any, Literal, Self
 
@@ -91,3 +92,12 @@ class MazeParameters(ModelParameters, _Meetings, PopulationParameters, MethodSet
             )
         check_size(self.n_users, self.layout().n_states * len(ACTIONS))
         return self
+
+    def most_records(self) -> int:
+        """Return the number of rows in a whole run; an upper bound where goals drift."""
+        length, longer = divmod(self.steps_per_user, self.visits)
+        records = (self.visits - longer) * math.ceil(length / self.steps_per_record)
+        records += longer * math.ceil((length + 1) / self.steps_per_record)
+        if self.drift_period:
+            records += (self.steps_per_user - 1) // self.drift_period
+        return self.n_users * min(records, self.steps_per_user)

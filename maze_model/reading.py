@@ -1,6 +1,7 @@
 """The maze files that people have, read into one grid of symbols."""
 
 import csv
+import itertools
 import re
 
 import numpy as np
@@ -41,7 +42,8 @@ def read_symbols(drawing: str | bytes) -> NDArray[np.str_]:
 
 
 def _moving_ai(lines: Lines) -> NDArray[np.str_]:
-    stated, rows = {}, {}
+    stated: dict[str, int] = {}
+    rows: Lines = {}
     for number, line in lines.items():
         if not rows and (header := _MOVING_AI_HEADER.fullmatch(line)):
             if header[1]:
@@ -99,7 +101,7 @@ def _padded(lines: Lines) -> Lines:
     width = max((len(line) for line in lines.values() if line.strip()), default=0)
     rows = [number for number, line in lines.items() if line.strip() or 0 < len(line) == width]
     _check_size(len(rows), width)
-    for above, below in zip(rows, rows[1:], strict=False):
+    for above, below in itertools.pairwise(rows):
         if below > above + 1:
             raise ValueError(
                 f"line {above + 1} is empty; remove it, or fill it with {width} spaces for floor"

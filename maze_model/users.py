@@ -1,6 +1,6 @@
 """Populations of users, each a variant of one maze (Katagami, Nitta and Miyazaki §5.2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from maze_model.maze import ACTIONS, Maze
 from maze_model.parameters import PopulationParameters
 from maze_model.solving import solve
+from maze_model.walking import World
 from mesa_learners.streams import generator_for
 
 GOAL_REWARD = 100.0
@@ -19,6 +20,7 @@ class User:
     """One variant of the maze.
 
     Attributes:
+        maze: The layout.
         number: The user's number, from 0.
         kind: The user's kind, from 0.
         drifts: How often the goals have moved.
@@ -28,6 +30,7 @@ class User:
         ends: `[state]`: whether entering it ends the episode.
     """
 
+    maze: Maze
     number: int
     kind: int
     drifts: int
@@ -36,10 +39,19 @@ class User:
     rewards: NDArray[np.float64]
     ends: NDArray[np.bool_]
 
-    def optimal_q(self, maze: Maze, discount: float) -> NDArray[np.float64]:
-        """Return the exact action values, `[state, action]`. They are 0 where episodes end."""
+    @property
+    def world(self) -> World:
+        """The arrays that the compiled rules need."""
+        return World(self.maze.moves, self.success, self.rewards, self.ends)
+
+    def chances(self) -> NDArray[np.float64]:
+        """Return `[state, action, way]`: the chance that a move goes each of the four ways."""
         success = self.success[:, :, None]
-        chances = np.where(np.eye(len(ACTIONS), dtype=bool), success, (1 - success) / 3)
+        return np.where(np.eye(len(ACTIONS), dtype=bool), success, (1 - success) / 3)
+
+    def optimal_q(self, discount: float) -> NDArray[np.float64]:
+        """Return the exact action values, `[state, action]`. They are 0 where episodes end."""
+        maze, chances = self.maze, self.chances()
         rewards = (chances * self.rewards[maze.moves][:, None]).sum(axis=2)
         chances *= ~self.ends[maze.moves][:, None]
         successors = np.repeat(maze.moves[:, None], len(ACTIONS), axis=1)
@@ -77,12 +89,9 @@ class Population:
         pay = GOAL_REWARD * (1 + parameters.reward_spread * draws.uniform(-1, 1))
         goals = maze.goals
         if wish := {"shared": 0, "by-kind": kind, "by-user": number}[parameters.user_goals]:
-            places = self._can_be_goal.copy()
-            places[list(goals)] = places.sum() <= len(goals)
-            places &= self._can_be_goal
-            draws = generator_for(self._run_seed, wish, "goal")
-            goals = (int(draws.choice(places.nonzero()[0])),)
-        return User(number, kind, 0, goals, success, *self._payoffs(goals, pay))
+            places = self._can_be_goal.nonzero()[0]
+            goals = (int(generator_for(self._run_seed, wish, "goal").choice(places)),)
+        return User(maze, number, kind, 0, goals, success, *self._payoffs(goals, pay))
 
     def drifted(self, user: User) -> User:
         """Return a user with each goal moved to a cell beside it, where one is free."""
@@ -94,8 +103,8 @@ class Population:
             ]
             moved.add(int(draws.choice(beside or [goal])))
         goals = tuple(sorted(moved))
-        payoffs = self._payoffs(goals, user.rewards[user.goals[0]])
-        return User(user.number, user.kind, user.drifts + 1, goals, user.success, *payoffs)
+        rewards, ends = self._payoffs(goals, user.rewards[user.goals[0]])
+        return replace(user, drifts=user.drifts + 1, goals=goals, rewards=rewards, ends=ends)
 
     def _payoffs(
         self, goals: tuple[int, ...], pay: float

@@ -97,20 +97,21 @@ def close_record(walker: Row, error: float, row: Any) -> None:
 
 @loop
 def walk(
-    walker: Row,
+    walkers: Any,
     world: World,
     optimal: Any,
-    learner: Row,
+    learners: Any,
     memory: Memory,
     fits: Any,
     q: Any,
-    controller: Row,
+    controllers: Any,
     similarities: Any,
     until: int,
     rows: Any,
 ) -> int:
     """Run Figure 4 up to step `until`, or until the memory is full. Return the rows written."""
-    written = 0
+    # Each comes as an array of one row, which Numba takes from Python faster than the row.
+    walker, learner, controller, written = walkers[0], learners[0], controllers[0], 0
     while walker.step < until and not is_full(memory.usage, len(memory.successors)):
         learner.state, learner.action = walker.state, choose_action(learner, q[walker.state])
         reward, reached, done = move(walker, world, learner.action)

@@ -120,9 +120,9 @@ class DynaLearner(RowView, metaclass=Watched):
         self._has_own_seed = seed is not None
 
     @property
-    def record(self) -> Any:
-        """The learner's settings and place, for compiled code."""
-        return self._row
+    def records(self) -> Any:
+        """The learner's one row of `DYNA`, for compiled code."""
+        return self._rows.records
 
     def seed(self, run_seed: int, agent: int = 0) -> None:
         """Key the learner's random streams, unless it was given a `seed` of its own."""
@@ -241,14 +241,11 @@ class DynaLearner(RowView, metaclass=Watched):
         """Learn from what followed the last action, add it to the user's model, and `plan`."""
         if self._action < 0:
             raise RuntimeError("There is no action to learn from yet; choose one first.")
-        if not isinstance(reward, float | numbers.Real) or not math.isfinite(reward):
-            raise ValueError(f"reward: should be a finite number; got {reward!r}")
+        reward = checked_reward(reward)
         # An episode may end in no state at all.
         row = self._state if done and next_state is None else self._state_number(next_state)
         self.make_room()
-        dyna_rules.observe(
-            self._row, self.memory, self.fits, self.q, float(reward), row, bool(done)
-        )
+        dyna_rules.observe(self._row, self.memory, self.fits, self.q, reward, row, bool(done))
         self.plan()
 
     @stock
@@ -322,12 +319,19 @@ class PooledLearner(DynaLearner):
     """
 
     def __init__(
-        self, *arguments: Any, prior_weight: float = 16, enough_visits: float = 6, **settings: Any
+        self, *arguments: Any, prior_weight: float = 8, enough_visits: float = 2, **settings: Any
     ) -> None:
         super().__init__(*arguments, **settings)
         pooling = _Pooling.check({"prior_weight": prior_weight, "enough_visits": enough_visits})
         for name, value in (dict(pooling) | {"pools": 1}).items():
             self._rows.records[name] = value
+
+
+def checked_reward(reward: Any) -> float:
+    """Return a reward as a float, or refuse one that would spoil the tables."""
+    if isinstance(reward, float | numbers.Real | np.bool_) and math.isfinite(reward):
+        return float(reward)
+    raise ValueError(f"reward: should be a finite number; got {reward!r}")
 
 
 def check_size(users: int, pairs: int, outcomes: int = 0) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mesa_learners.compiling import loop, rule
 from mesa_learners.rows import row_type
 
-PAIR = row_type(state="u4", action="u4", first="u4", width="u4", visits="f8")
+PAIR = row_type(first="u4", width="u4", visits="f8")
 TALLY = row_type(count="f8", reward="f8", goes_on="f8")
 USAGE = row_type(outcomes="i8", widest="i8", visited="i8")
 
@@ -118,7 +118,7 @@ def outcome_number(memory: Memory, state: int, action: int, actions: int, succes
                 memory.tallies[user, new] = memory.tallies[user, old]
         pair.first = usage.outcomes
         usage.outcomes += max(2 * size, 1)
-    pair.state, pair.action, pair.width = state, action, size + 1
+    pair.width = size + 1
     usage.widest = max(usage.widest, size + 1)
     memory.successors[pair.first + size] = successor
     return int(pair.first + size)

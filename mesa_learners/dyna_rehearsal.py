@@ -65,9 +65,9 @@ class Rehearsal(Controller, RowView):
         self.picked = None
 
     @property
-    def record(self) -> Any:
-        """The controller's state, for compiled code."""
-        return self._row
+    def records(self) -> Any:
+        """The controller's one row of `REHEARSAL`, for compiled code."""
+        return self._rows.records
 
     @property
     def picked(self) -> int | None:

@@ -70,14 +70,22 @@ def observe(
 
 
 @rule
+def state_value(q: Any, state: Any) -> float:
+    """Return max_a Q(s, a)."""
+    if q.shape[1] == 4:  # The moves of a grid: as a tuple they need no loop.
+        return largest((q[state, 0], q[state, 1], q[state, 2], q[state, 3]))
+    return largest(q[state])
+
+
+@rule
 def sample_outcome(tallies: Any, first: Any, width: Any, threshold: float) -> Any:
     """Return the outcome of a pair at which its running count passes `threshold`."""
     passed, offset = 0.0, 0
     for ahead in range(READ_AHEAD):
-        passed += tallies[first + ahead].count
+        passed += tallies[np.uint64(first + ahead)].count
         offset += passed <= threshold
     for ahead in range(READ_AHEAD, width - 1):
-        passed += tallies[first + ahead].count
+        passed += tallies[np.uint64(first + ahead)].count
         offset += passed <= threshold
     return np.uint64(first + min(offset, width - 1))
 
@@ -97,9 +105,9 @@ def replay(learner: Row, memory: Memory, q: Any, user: int, updates: int) -> Non
         number = tried[((bits >> _HALF) * n_tried) >> _HALF]
         pair, threshold = memory.pairs[number], np.int64(bits & _LOW_HALF) * 2.0**-32
         outcome = sample_outcome(tallies, pair.first, pair.width, threshold * totals[number])
-        tally, state, action = tallies[outcome], pair.state, pair.action
-        future = tally.goes_on * largest(q[memory.successors[outcome]])
-        q[state, action] = q_update(q[state, action], tally.reward, future, rate, discount)
+        tally = tallies[outcome]
+        future = tally.goes_on * state_value(q, memory.successors[outcome])
+        q.flat[number] = q_update(q.flat[number], tally.reward, future, rate, discount)
     learner.planning_stream = stream
 
 
@@ -127,7 +135,7 @@ def pooled_value(learner: Row, memory: Memory, q: Any, number: int) -> float:
     value = 0.0
     for outcome in range(pair.first, pair.first + pair.width):
         own, pooled = memory.tallies[learner.user, outcome], memory.pooled[outcome]
-        future = learner.discount * largest(q[memory.successors[outcome]])
+        future = learner.discount * state_value(q, memory.successors[outcome])
         if own.count > 0:
             weight = own.count + scale * (pooled.count - own.count)
             value += weight * (own.reward + own.goes_on * future)
@@ -138,26 +146,30 @@ def pooled_value(learner: Row, memory: Memory, q: Any, number: int) -> float:
 
 @loop
 def sweep(learner: Row, memory: Memory, q: Any, backups: int) -> None:
-    """Set the next few pairs of the visited states to their `pooled_value`.
+    """Set pairs to their `pooled_value`: those of the state just left, and then all in turn.
 
     A pair that all users together have tried fewer than `enough_visits` times is moved toward
     the `ceiling` by the share of those visits that it lacks, which draws the agent to try it.
     """
     actions, visited, hope = q.shape[1], memory.usage[0].visited, ceiling(learner)
-    place, action = divmod(learner.swept, actions)
-    for _ in range(backups if visited else 0):
-        # Backwards, because the states found last tend to lie nearest the rewards.
-        action -= 1
-        if action < 0:
-            place, action = (place if place else visited) - 1, actions - 1
-        state = memory.visited[place]
+    place, turn = divmod(learner.swept, actions)
+    nearby = min(actions, backups // 2)
+    for backup in range(backups if visited else 0):
+        if backup < nearby:
+            state, action = learner.state, (learner.action + backup) % actions
+        else:
+            # Backwards, because the states found last tend to lie nearest the rewards.
+            turn -= 1
+            if turn < 0:
+                place, turn = (place if place else visited) - 1, actions - 1
+            state, action = np.int64(memory.visited[place]), turn
         number = state * actions + action
         visits = memory.pairs[number].visits
         value = pooled_value(learner, memory, q, number) if visits else hope
         if visits < learner.enough_visits:
             value += (1 - visits / learner.enough_visits) * (hope - value)
         q[state, action] = value
-    learner.swept = place * actions + action
+    learner.swept = place * actions + turn
 
 
 @rule

@@ -19,7 +19,7 @@ MEASURES = get_args(Measure)
 TOTAL_VARIATION, LIKELIHOOD = range(2)
 
 FIT = row_type(user="i8", score="i8", shared="i8", rehearsals="i8")
-"""Another user, with the summed score of the pairs shared with the current one, and their number."""
+"""Another user: the summed score of the pairs shared with this one, and their number."""
 
 SURPRISE_FLOOR = 0.01
 """The likelihood of an outcome that the other user never had."""
