@@ -57,10 +57,10 @@ class CommonsAgent(LearningAgent, RowView):
     model: "CommonsModel"
     state = Cell[int](PLAYER, "state")
     action = Cell[int](PLAYER, "action")
-    reward = Cell[float](PLAYER, "reward", finite)  # type: ignore[assignment]
-    neighborhood_mean = Cell[float](PLAYER, "neighborhood_mean", finite)  # type: ignore[assignment]
-    filtered = Cell[float](PLAYER, "filtered", finite)  # type: ignore[assignment]
-    evaluation = Cell[float](PLAYER, "evaluation", finite)  # type: ignore[assignment]
+    reward = Cell[float](PLAYER, "reward", finite)
+    neighborhood_mean = Cell[float](PLAYER, "neighborhood_mean", finite)
+    filtered = Cell[float](PLAYER, "filtered", finite)
+    evaluation = Cell[float](PLAYER, "evaluation", finite)
     next_state = Cell[int](PLAYER, "next_state")
     _kind = Cell[int](PLAYER, "kind")
 
@@ -72,7 +72,7 @@ class CommonsAgent(LearningAgent, RowView):
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Make the numbers that compiled methods use readable and writable on each agent."""
-        super().__init_subclass__(**options)
+        super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
         bind_traits(cls)
 
     @classmethod

@@ -30,6 +30,7 @@ def cycles(world: World, rows: Any, cycles_per_row: int) -> Iterator[int]:
     while True:
         if world.game[0].schedule == FUNCTION:
             yield SCHEDULE
+        world.game[0].is_mid_cycle = True
         phases.act(world)
         if world.game[0].python_phases & -ACT:
             yield ACT
@@ -37,7 +38,7 @@ def cycles(world: World, rows: Any, cycles_per_row: int) -> Iterator[int]:
         phases.control(world)
         if world.game[0].python_phases & -CONTROL:
             yield CONTROL
-        start = np.int64(0)
+        start: Any = np.int64(0)
         while start < n_agents:
             index = phases.filter_from(world, start)
             if index < n_agents:
@@ -55,6 +56,7 @@ def cycles(world: World, rows: Any, cycles_per_row: int) -> Iterator[int]:
             yield FAULT
         world.game[0].cycle += 1
         phases.measure(world)
+        world.game[0].is_mid_cycle = False
         if world.game[0].python_phases & -STEP:
             yield STEP
 

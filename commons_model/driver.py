@@ -45,7 +45,6 @@ class Driver:
     def __init__(self, population: Population, agents: Sequence[CommonsAgent]) -> None:
         self.population, self.agents = population, agents
         self.world = _world(population)
-        self.is_mid_cycle = False
         self._plan()
 
     def _plan(self) -> None:
@@ -84,13 +83,11 @@ class Driver:
         """Run a loop until it has filled its rows."""
         if self._edits != Watched.edits:
             self._plan()
-        self.is_mid_cycle = True
         while (pause := next(loop)) != cycle.DONE:
             if pause >= 0:
                 self._filter(self.agents[pause])
             else:
                 _PHASES[pause](self)
-        self.is_mid_cycle = False
 
     def _schedule(self) -> None:
         game, environment = self.world.game[0], self.population.parameters.environment
@@ -99,11 +96,11 @@ class Driver:
 
     def _act(self) -> None:
         for agent in self._choosers:
-            action = agent.act(agent.state, agent.others)
+            action: Any = agent.act(agent.state, agent.others)
             if not isinstance(action, numbers.Real) or action not in (0, 1, 2):
                 self._refuse(agent, phases.CHOOSE, action)
-            self.world.choices[agent._index] = action
-            agent.learner.remember(agent.state, int(action))  # type: ignore[call-overload]
+            self.world.choices[agent._index] = number = round(action)
+            agent.learner.remember(agent.state, number)
 
     def _control(self) -> None:
         for controller in self._controllers:
@@ -150,9 +147,9 @@ class Driver:
         self._refuse(self.agents[game.faulty_agent - 1], game.faulty_hook, float(game.faulty_value))
 
     def _checked(self, agent: CommonsAgent, hook: int, value: Any) -> float:
-        if isinstance(value, (float, numbers.Real)) and abs(value) < phases.MAX_SIGNAL:  # type: ignore[operator]
-            return float(value)
-        self._refuse(agent, hook, value)
+        if not (isinstance(value, (float, numbers.Real)) and abs(float(value)) < phases.MAX_SIGNAL):
+            self._refuse(agent, hook, value)
+        return float(value)
 
     def _refuse(self, agent: CommonsAgent, hook: int, value: Any) -> NoReturn:
         wanted = "a finite number. If it grew step by step, the filter diverges"

@@ -16,7 +16,7 @@ Observations = dict[str, np.int64]
 Infos = dict[str, dict[str, Any]]
 
 
-class CommonsEnv(ParallelEnv[str, np.int64, int]):
+class CommonsEnv(ParallelEnv[str, np.int64, Any]):
     """A `CommonsModel` whose actions come from outside.
 
     An observation is the agent's state, and a reward its raw reward. The game has no chance in

@@ -6,7 +6,7 @@ from typing import Any
 from numba.extending import register_jitable
 
 
-@register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
+@register_jitable(_nrt=False)
 def mean_reward(others: Sequence[Any], if_alone: float) -> float:
     """Return the mean raw reward of `others`. It works in compiled and in plain methods."""
     total = 0.0

@@ -6,7 +6,7 @@ The cycle is compiled once and cached, so it cannot name a user's function.
 import dis
 import functools
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numba
@@ -56,32 +56,49 @@ def bind_traits(agent_type: type) -> dict[str, float]:
     return traits
 
 
+def _place(
+    function: Callable[..., Any], operation: str | tuple[str, ...] = "", names: Container[str] = ()
+) -> str:
+    """Return where a function first does this to one of the attributes, or else its start."""
+    lines = (
+        instruction.positions.lineno
+        for instruction in dis.get_instructions(function)
+        if instruction.opname.startswith(operation) and instruction.argval in names
+        if instruction.positions
+    )
+    code = function.__code__
+    return f'File "{code.co_filename}", line {next(lines, code.co_firstlineno)}'
+
+
 @functools.cache
 def _compile(function: Callable[..., Any], traits: tuple[str, ...]) -> Any:
-    code = function.__code__
     for instruction in dis.get_instructions(function):
         if instruction.opname == "STORE_ATTR" and instruction.argval in SIGNALS:
-            line = instruction.positions.lineno if instruction.positions else code.co_firstlineno
             raise CompileError(
-                f'File "{code.co_filename}", line {line}: a compiled method can read '
-                f"{instruction.argval}, but not set it."
+                f"{_place(function, 'STORE_ATTR', [instruction.argval])}: a compiled method can "
+                f"read {instruction.argval}, but not set it."
             )
-    fields = {name: PLAYER.fields[name] for name in SIGNALS}  # type: ignore[index]
-    fields |= {name: PLAYER.fields[f"trait_{slot}"] for slot, name in enumerate(traits)}  # type: ignore[index]
-    agent = numba.from_dtype(np.dtype(fields))  # type: ignore[call-overload]
-    signature = types.float64(agent, types.Array(numba.from_dtype(NEIGHBOR), 1, "C", readonly=True))
+    # The agent's row, as the method sees it: only its signals and traits, under their names.
+    slots = {name: name for name in SIGNALS} | {name: f"trait_{i}" for i, name in enumerate(traits)}
+    all_fields: Any = PLAYER.fields
+    agent = np.dtype({name: all_fields[slot] for name, slot in slots.items()})  # type: ignore[call-overload]
+    others = types.Array(numba.from_dtype(NEIGHBOR), 1, "C", readonly=True)
     # A user's method may read anything, so no cache of it could be trusted.
     is_ours = function.__module__.startswith(f"{__package__}.")
     jit: Any = loop if is_ours else numba.njit(boundscheck=True, error_model="numpy")
     try:
-        return jit(function).get_compile_result(signature)
+        return jit(function).get_compile_result(types.float64(numba.from_dtype(agent), others))
+    except KeyError as error:  # How Numba reports an attribute that a row does not have.
+        place = _place(function, ("LOAD_", "STORE_"), error.args)
+        cause = f"There is no {error} in compiled code."
     except (errors.NumbaError, errors.UnsupportedBytecodeError, TypeError) as error:
-        raise CompileError(
-            f'File "{code.co_filename}", line {code.co_firstlineno}: {code.co_qualname}(self, '
-            f"others) cannot be compiled. It must return a number, and can use self.{{"
-            f"{', '.join(fields)}}}, any other number set on its class, and other.{{"
-            f"{', '.join(NEIGHBOR.names or ())}}}. Remove @compiled to run it as Python.\n\n{error}"
-        ) from None
+        place, cause = _place(function), str(error)
+    raise CompileError(
+        f"{place}: {function.__code__.co_qualname}(self, others) cannot be compiled. {cause}\n"
+        f"It must return a number. Of self it can use {', '.join(slots)} and any number set on "
+        f"the class; of each of others, {', '.join(NEIGHBOR.names or ())}. "
+        "Remove @compiled to run it as Python."
+    )
 
 
 def reads_others(method: CompiledMethod) -> bool:

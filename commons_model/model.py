@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from commons_model.agents import CommonsAgent
 from commons_model.driver import Driver, checked_delta
@@ -60,6 +60,7 @@ class CommonsModel(LearningModel, RowView):
     parameters: CommonsParameters
     cycle = Cell[int](GAME, "cycle")
     _delta = Cell[float](GAME, "delta")
+    _is_mid_cycle = Cell[int](GAME, "is_mid_cycle")
     total_reward, shared_cost = _latest("total_reward"), _latest("shared_cost")
     selfish, cooperative = _latest("selfish"), _latest("cooperative")
     altruistic, alpha, beta = _latest("altruistic"), _latest("alpha"), _latest("beta")
@@ -74,7 +75,7 @@ class CommonsModel(LearningModel, RowView):
                 formats |= {f"{measure}_{name}": code for measure, code in _TYPE_FORMATS.items()}
         self.columns, self._row_format = tuple(formats), "".join(formats.values())
         self._players: list[CommonsAgent] = []
-        self._stopped_by = ""
+        self._lost_a_player = False
         self._driver: Driver | None = None
         self._step_loop: Iterator[int] | None = None
         for kind in layout.kind_of.tolist():
@@ -84,7 +85,7 @@ class CommonsModel(LearningModel, RowView):
 
     @property
     def delta(self) -> float:
-        """Δ in the last cycle. Assign a number to hold Δ there, or `None` to resume the schedule."""
+        """Δ in the last cycle. Assign a number to hold Δ there, or `None` to release it."""
         return self._delta
 
     @delta.setter
@@ -115,7 +116,8 @@ class CommonsModel(LearningModel, RowView):
         # The usual constructor would take a sixth as long as the paper's whole run.
         blocks = [(values[None], np.array([index])) for index, values in enumerate(columns)]
         labels = _labels(self.columns).view()
-        return create_dataframe_from_blocks(blocks, pd.RangeIndex(cycles), labels)
+        frame: pd.DataFrame = create_dataframe_from_blocks(blocks, pd.RangeIndex(cycles), labels)
+        return frame
 
     def run_steps(self, steps: int) -> Columns:
         """Play `steps` Mesa steps, and return what `step()` would have collected."""
@@ -135,20 +137,15 @@ class CommonsModel(LearningModel, RowView):
         """Remove an agent. Removing a player ends the run."""
         super().deregister_agent(agent)
         if isinstance(agent, CommonsAgent):
-            self._stopped_by = "a player was removed, and its neighbors' states depend on it"
+            self._lost_a_player = True
 
     def __getstate__(self) -> dict[str, Any]:
-        stopped = {"_stopped_by": self._why_stopped()}
-        return vars(self) | stopped | {"_driver": None, "_step_loop": None}
-
-    def _why_stopped(self) -> str:
-        if self._driver and self._driver.is_mid_cycle:
-            return "it is in the middle of a cycle, which an error may have cut short"
-        return self._stopped_by
+        return vars(self) | {"_driver": None, "_step_loop": None}
 
     def _ready(self) -> Driver:
-        if reason := self._why_stopped():
-            raise RuntimeError(f"This run cannot go on: {reason}. Make a new model.")
+        if self._is_mid_cycle or self._lost_a_player:
+            reason = "an error cut a cycle short" if self._is_mid_cycle else "a player was removed"
+            raise RuntimeError(f"This run cannot go on, as {reason}. Make a new model.")
         if self._driver is None:
             self._driver = Driver(self.population, self._players)
         return self._driver

@@ -61,7 +61,7 @@ def _fault(world: World, index: int, hook: int, value: float) -> None:
 def _propose(world: World) -> None:
     """Work out what every learner and tuner would choose, without advancing any."""
     batch, n_learners = world.batch[0], unsigned(len(world.learners))
-    start, weights = unsigned(0), batch.weights
+    start, exponents, weights = unsigned(0), batch.exponents, batch.weights
     while start < n_learners:
         count = min(unsigned(LANES), n_learners - start)
         # Whole vectors are faster than a tail of single lanes; spare results are never read.
@@ -71,13 +71,13 @@ def _propose(world: World) -> None:
             learner = world.learners[start + lane]
             values, sharpness = _values(world.q, learner.row), learner.sharpness
             best = largest(values)
-            weights[lane] = exponent_of(values[0], best, sharpness)
-            weights[second + lane] = exponent_of(values[1], best, sharpness)
-            weights[third + lane] = exponent_of(values[2], best, sharpness)
+            exponents[lane] = exponent_of(values[0], best, sharpness)
+            exponents[second + lane] = exponent_of(values[1], best, sharpness)
+            exponents[third + lane] = exponent_of(values[2], best, sharpness)
             batch.epsilon[lane] = learner.epsilon
             batch.bits[lane], world.spare_bits[start + lane] = split_bits(advance(learner.stream))
         for lane in range(third + lanes):
-            weights[lane] = decay_weight(weights[lane])
+            weights[lane] = decay_weight(exponents[lane])
         for lane in range(lanes):
             three = weights[lane], weights[second + lane], weights[third + lane]
             draw = fraction_of(batch.bits[lane])

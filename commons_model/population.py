@@ -6,7 +6,7 @@ import numpy as np
 
 from commons_model import phases
 from commons_model.game import ACTIONS, COOPERATIVE
-from commons_model.layout import check_parts, layout_for
+from commons_model.layout import Kind, check_parts, layout_for
 from commons_model.parameters import CommonsParameters
 from commons_model.world import MEASURES, TYPE_MEASURES
 from mesa_learners import Controller, QLearner
@@ -92,7 +92,7 @@ class Population:
         """Return an agent's controller."""
         if agent in self.replaced_controllers:
             return self.replaced_controllers[agent]
-        row = self.layout.controller_of.item(agent)
+        row: int = self.layout.controller_of.item(agent)
         if row not in self.controller_objects:
             self.controller_objects[row] = self._make_controller(row)
         return self.controller_objects[row]
@@ -106,7 +106,7 @@ class Population:
 
     def _make_controller(self, row: int) -> Controller:
         owner = int(self.layout.owners[row])
-        kind = self.layout.kinds[self.layout.kind_of[owner]]
+        kind: Kind = self.layout.kinds[self.layout.kind_of[owner]]
         if not kind.controller:
             controller = kind.agent_type.make_controller(self.parameters)
             controller.seed(self.run_seed, owner + 1)

@@ -20,10 +20,10 @@ class Steward(CommonsAgent):
     """
 
     stateless = True
-    learner_settings: ClassVar = {"learning_rate": 0.1, "discount": 0.0}
-    policy = Boltzmann(temperature=0.08, epsilon=0.02)
-    own_weight = 0.12
-    baseline_rate = 0.1
+    learner_settings: ClassVar = {"learning_rate": 0.025, "discount": 0.0}
+    policy = Boltzmann(temperature=0.07, epsilon=0.01)
+    own_weight = 0.15
+    baseline_rate = 0.3
     baseline = 0.0
 
     @compiled

@@ -80,6 +80,7 @@ GAME = row_type(
     reading="i8",
     by_counts="i8",
     python_phases="i8",
+    is_mid_cycle="i8",
     # The first agent whose method gave an unusable value, counted from 1.
     faulty_agent="i8",
     faulty_hook="i8",
@@ -87,7 +88,9 @@ GAME = row_type(
 )
 
 LANES = 96
-BATCH = row_type(weights=f"{3 * LANES}f4", epsilon=f"{LANES}f4", bits=f"{LANES}i4")
+BATCH = row_type(
+    exponents=f"{3 * LANES}f4", weights=f"{3 * LANES}f4", epsilon=f"{LANES}f4", bits=f"{LANES}i4"
+)
 """Learners' inputs side by side, so that vector instructions can make their choices."""
 
 

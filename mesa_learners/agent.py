@@ -30,6 +30,7 @@ class LearningAgent(mesa.Agent, metaclass=Watched):  # type: ignore[type-arg]
         evaluation: The last evaluation signal.
     """
 
+    unique_id: Any
     state: Any = None
     action: Any = None
     reward: float = 0.0

@@ -10,6 +10,7 @@ import numpy as np
 from mesa_learners.model import Columns, LearningModel
 
 _MUTABLE = (list, dict, set, bytearray, np.ndarray)
+_SHARED_BY_DESIGN = ("_table", "_labels")
 
 
 class AgentTypeError(AssertionError):
@@ -33,7 +34,7 @@ def check_agent_type(
     Raises:
         AgentTypeError: If any check fails.
     """
-    parameters = {"run_seed": 1, model_type.type_parameter: name} | parameters
+    parameters = {"run_seed": 1, model_type.type_parameter: name, **parameters}
     model_type(**parameters)  # A bad name or parameter is the caller's error, not the type's.
     failures = []
     for title, check in _CHECKS.items():
@@ -127,9 +128,9 @@ def _independence(make: Make, steps: int) -> str | None:
     holders: dict[int, Any] = {}
     for part in _parts(model):
         for name, value in vars(part).items():
-            if isinstance(value, _MUTABLE) and not name.startswith("_"):
-                if holders.setdefault(id(value), part) is not part:
-                    return f"agents share one {type(value).__name__} as {name!r}."
+            is_users = isinstance(value, _MUTABLE) and name not in _SHARED_BY_DESIGN
+            if is_users and holders.setdefault(id(value), part) is not part:
+                return f"agents share one {type(value).__name__} as {name!r}."
     learners = [agent.learner for agent in make().agents]
     if len({id(learner) for learner in learners}) < len(learners):
         return "agents share one learner."

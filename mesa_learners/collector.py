@@ -19,7 +19,8 @@ class RowCollector(mesa.DataCollector):
 
     def __init__(self, model: "LearningModel") -> None:
         names = (*model.columns, "run_seed")
-        super().__init__({name: functools.partial(_report, name) for name in names})
+        reporters = {name: functools.partial(_report, name) for name in names}
+        super().__init__(reporters)  # type: ignore[no-untyped-call]
         if model.parameters.record_agents:
             self.agent_reporters = {
                 name: functools.partial(_report_agent, name) for name in model.agent_columns
@@ -44,7 +45,7 @@ class RowCollector(mesa.DataCollector):
         """Return a row for each step and agent."""
         if not self.agent_reporters:
             raise ValueError("Agents' measures are kept only in a model with record_agents=True.")
-        return super().get_agent_vars_dataframe()  # type: ignore[no-any-return]
+        return super().get_agent_vars_dataframe()  # type: ignore[no-any-return, no-untyped-call]
 
 
 def _report(name: str, model: "LearningModel") -> Any:

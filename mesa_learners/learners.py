@@ -207,7 +207,7 @@ class QLearner(RowView, metaclass=Watched):
     def choose(self, state: Hashable) -> Any:
         """Pick an action in `state`, and remember both for `update`."""
         QLearner._state_row.write(self, self._first_row + self.state_number(state))
-        if isinstance(self._policy, Policy) or not is_stock(self, "probabilities"):
+        if self._has_own_chances():
             passed = np.cumsum(self.probabilities(state))
             draw = learning.next_draw(self._rows.records, self._index)
             index = int(passed.searchsorted(draw * passed[-1], "right"))
@@ -235,11 +235,14 @@ class QLearner(RowView, metaclass=Watched):
             raise ValueError(f"reward: should be a finite number; got {reward!r}")
         row = self._state_row if done else self._first_row + self.state_number(next_state)
         ahead = self._table[row]
-        if self.method == learning.EXPECTED_SARSA and not done and not self.is_stock():
+        if self.method == learning.EXPECTED_SARSA and not done and self._has_own_chances():
             ahead = np.array([self.probabilities(next_state) @ ahead])
         learning.learn(
             self._rows.records, self._index, self._table, float(reward), row, ahead, bool(done)
         )
+
+    def _has_own_chances(self) -> bool:
+        return isinstance(self._policy, Policy) or not is_stock(self, "probabilities")
 
     def _new_table(self, n_states: int) -> Table:
         if (size := n_states * len(self.actions) * 8) > MAX_TABLE_BYTES:

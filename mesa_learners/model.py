@@ -45,6 +45,7 @@ class LearningModel(mesa.Model):  # type: ignore[type-arg]
         time_column: The column that counts time.
         main_measure: The column by which runs are compared.
         columns: The names of the measures, with the time column first.
+        max_steps: The most Mesa steps that a run can take, if the model ends by itself.
         agent_columns: The attributes of each agent that `record_agents` collects.
     """
 
@@ -55,6 +56,8 @@ class LearningModel(mesa.Model):  # type: ignore[type-arg]
     main_measure: ClassVar[str]
     agent_columns: ClassVar[tuple[str, ...]]
     columns: tuple[str, ...]
+    max_steps: int | None = None
+    datacollector: Any
 
     def __init__(self, *, run_seed: int | None = None, rng: Any = None, **parameters: Any) -> None:
         self.parameters = self.Parameters.check(parameters)
@@ -64,7 +67,7 @@ class LearningModel(mesa.Model):  # type: ignore[type-arg]
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Show the parameters in `help()` and in editors' hints."""
-        super().__init_subclass__(**options)
+        super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
         if "Parameters" in vars(cls):
             defaults = {name: field.default for name, field in cls.Parameters.model_fields.items()}
             cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

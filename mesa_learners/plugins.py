@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 ENTRY_POINT_GROUP = "mesa_learners.plugins"
+PLUGIN_PREFIX = "mesa_learners_plugin_"
 
-_PLUGIN_PREFIX = "mesa_learners_plugin_"
 # `mesa.batch_run` spawns workers that know nothing of this process but its environment.
 _ANNOUNCED = "MESA_LEARNERS_PLUGINS"
 
@@ -26,7 +26,7 @@ def source_of(module: str) -> str:
 
 def announce(module: str) -> None:
     """Let worker processes know that a module registers types."""
-    source = source_of(module) if module.startswith(_PLUGIN_PREFIX) else module
+    source = source_of(module) if module.startswith(PLUGIN_PREFIX) else module
     announced = os.environ.get(_ANNOUNCED, "").splitlines()
     if source not in announced and module not in ("__main__", "__mp_main__"):
         os.environ[_ANNOUNCED] = "\n".join((*announced, source))
@@ -58,7 +58,7 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
     if not file.is_file():
         raise ValueError(f"The plugin file {path} does not exist.")
     # A name of its own, so that a user's batch.py or random.py hides no other module.
-    name = f"{_PLUGIN_PREFIX}{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
+    name = f"{PLUGIN_PREFIX}{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
     if name in sys.modules or source_of(file.stem) == str(file):
         return
     spec = importlib.util.spec_from_file_location(name, file)

@@ -43,6 +43,10 @@ class Registry(Mapping[str, Entry], Generic[Entry]):
 
         return add
 
+    def unregister(self, name: str) -> None:
+        """Remove a name, if it is there."""
+        self._entries.pop(name, None)
+
     def find(self, name: str) -> Entry:
         """Return an entry, or raise a `ValueError` that lists the names there are."""
         try:

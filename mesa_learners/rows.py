@@ -14,7 +14,7 @@ Row = Any
 Records = NDArray[np.record]
 
 
-def row_type(**fields: str) -> np.dtype[np.record]:
+def row_type(**fields: str) -> Any:
     """Return the dtype of a row. Each field is "f8", "i8" or, to index an array, "u8"."""
     return np.dtype((np.record, list(fields.items())), align=True)
 
@@ -59,7 +59,10 @@ def fraction(value: float) -> bool:
     return 0 <= value <= 1
 
 
-_ALLOWED = {finite: "a finite number", fraction: "a number from 0 to 1"}
+_ALLOWED: dict[Callable[[float], bool], str] = {
+    finite: "a finite number",
+    fraction: "a number from 0 to 1",
+}
 
 
 class Cell(Generic[Number]):

@@ -35,7 +35,7 @@ def random_bits(stream: np.uint64) -> np.uint64:
 @rule
 def uniform(stream: np.uint64) -> float:
     """Return the number in [0, 1) at a position of a stream."""
-    return np.int64(random_bits(stream) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(random_bits(stream) >> np.uint64(11)) * 2.0**-53
 
 
 @rule

@@ -1,0 +1,19 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_prisoners_cooperate_only_if_they_care():
+    example = runpy.run_path(str(EXAMPLES / "spatial_prisoners_dilemma.py"))
+    # Defecting gains 1 and costs the other 3, so cooperation pays above a weight of 1/4.
+    assert example["late_cooperation"](care=0.0) < 0.2
+    assert example["late_cooperation"](care=0.5) > 0.8
+
+
+@pytest.mark.parametrize("capacity", [15, 30])
+def test_attendance_settles_near_the_bars_capacity(capacity):
+    example = runpy.run_path(str(EXAMPLES / "el_farol.py"))
+    assert example["late_attendance"](capacity) == pytest.approx(capacity, abs=2.5)
