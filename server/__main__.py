@@ -1,0 +1,62 @@
+"""The command behind `mesa-learners serve`."""
+
+import errno
+import os
+import socket
+import traceback
+from pathlib import Path
+
+import click
+
+LOOPBACK = "127.0.0.1"
+
+
+@click.command()
+@click.argument("results", required=False, type=click.Path(True, file_okay=False, path_type=Path))
+@click.option(
+    "--port",
+    default=8765,
+    show_default=True,
+    type=click.IntRange(0, 65535),
+    help="The port to listen on; 0 takes a free one.",
+)
+@click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A Python file that registers more types.",
+)
+def main(results: Path | None, port: int, plugins: tuple[Path, ...]) -> None:
+    """Serve the web page on this machine, with the RESULTS folder open on the Compare page."""
+    with _listen(port) as listener:
+        # These take seconds to import, and a port in use should be reported at once.
+        from mesa_learners import load_plugin
+        from server.hosting import serve
+        from server.study import Study
+
+        for plugin in plugins:
+            try:
+                load_plugin(plugin)
+            except Exception:
+                problem = traceback.format_exc(limit=-1)
+                raise click.ClickException(f"The plugin {plugin} failed.\n{problem}") from None
+        try:
+            study = Study(results) if results else None
+        except (ValueError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        serve(listener, study)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        cause = "it is in use" if error.errno == errno.EADDRINUSE else os.strerror(error.errno or 0)
+        raise click.ClickException(
+            f"Cannot listen on port {port}: {cause}. Choose another with --port."
+        ) from None
+
+
+if __name__ == "__main__":
+    main(prog_name="mesa-learners serve")

@@ -1,0 +1,15 @@
+<template>
+  <div class="ml ml-stories">
+    <button v-for="(story, index) in scene.stories" :key="index" :aria-pressed="String(story.chosen)" @click="tell([index])">
+      <v-icon>mdi-play-circle</v-icon>
+      <span><b>{{ index + 1 }}. {{ story.title }}</b><small>{{ story.caption }}</small></span>
+    </button>
+  </div>
+</template>
+
+<style id="ml-stories">
+.ml-stories { display: flex; flex-wrap: wrap; gap: var(--ml-gap); }
+.ml.ml-stories button { flex: 1 1 13em; height: auto; padding: 0.45em 0.8em; gap: 0.6em; justify-content: start; border-radius: 0.6em; text-align: left; }
+.ml.ml.ml-stories button .v-icon { font-size: 2.1em; color: var(--ml-accent); }
+.ml-stories b { display: block; font-size: 1.1em; font-weight: 500; }
+</style>
