@@ -99,7 +99,7 @@ class Driver:
             action: Any = agent.act(agent.state, agent.others)
             if not isinstance(action, numbers.Real) or action not in (0, 1, 2):
                 self._refuse(agent, phases.CHOOSE, action)
-            self.world.choices[agent._index] = number = round(action)
+            self.world.choices[agent._index] = number = int(float(action))
             agent.learner.remember(agent.state, number)
 
     def _control(self) -> None:

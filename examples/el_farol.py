@@ -16,7 +16,7 @@ class Bar(mesa.Model):
         self.capacity, self.attendance = capacity, 0
         for _ in range(n_agents):
             policy = EpsilonGreedy(0.5, decay=0.98, min_epsilon=0.05)
-            LearningAgent(self, QLearner(["stay", "go"], learning_rate=0.5, policy=policy))
+            LearningAgent(self, QLearner(["stay", "go"], learning_rate=0.05, policy=policy))
         self.datacollector = mesa.DataCollector({"attendance": "attendance"})
 
     def step(self) -> None:
