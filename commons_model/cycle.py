@@ -11,7 +11,7 @@ from mesa_learners.compiling import loop
 
 # What the loop pauses for. A number from 0 up asks that agent to filter its reward.
 DONE, BREATH, FAULT, SCHEDULE = -1, -2, -3, -4
-ACT, CONTROL, LEARN, EVALUATE, STEP = (-(8 << phase) for phase in range(5))
+ACT, CONTROL, LEARN, STEP = (-(8 << phase) for phase in range(4))
 
 # Python sees Ctrl-C only when the loop pauses.
 _AGENT_STEPS_PER_BREATH = 1_000_000
@@ -28,6 +28,8 @@ def cycles(world: World, rows: Any, cycles_per_row: int) -> Iterator[int]:
     n_agents = len(world.players)
     row = cycles_in_row = work = 0
     while True:
+        if row == cycles_in_row == 0:
+            phases.resume(world)
         if world.game[0].schedule == FUNCTION:
             yield SCHEDULE
         world.game[0].is_mid_cycle = True
@@ -48,14 +50,12 @@ def cycles(world: World, rows: Any, cycles_per_row: int) -> Iterator[int]:
         phases.learn(world)
         if world.game[0].python_phases & -LEARN:
             yield LEARN
-        phases.evaluate(world)
-        if world.game[0].python_phases & -EVALUATE:
-            yield EVALUATE
         phases.adapt(world)
         if world.game[0].faulty_agent:
             yield FAULT
         world.game[0].cycle += 1
-        phases.measure(world)
+        if len(world.type_measures):
+            phases.measure_types(world)
         world.game[0].is_mid_cycle = False
         if world.game[0].python_phases & -STEP:
             yield STEP

@@ -65,8 +65,7 @@ class Driver:
         busy = {
             cycle.ACT: self._choosers,
             cycle.CONTROL: self._controllers,
-            cycle.LEARN: self._learners,
-            cycle.EVALUATE: self._evaluators,
+            cycle.LEARN: self._learners or self._evaluators,
             cycle.STEP: self._steppers,
         }
         self.world.game["python_phases"] = sum(-phase for phase, work in busy.items() if work)
@@ -124,8 +123,6 @@ class Driver:
         for agent in self._learners:
             agent.learner.remember(agent.state, agent.action)
             agent.learner.update(agent.filtered, agent.next_state, False)
-
-    def _evaluate(self) -> None:
         for agent, in_python in self._evaluators:
             if in_python:
                 signal = agent.evaluate(agent.others)
@@ -166,7 +163,6 @@ _PHASES: dict[int, Callable[[Driver], None]] = {
     cycle.ACT: Driver._act,
     cycle.CONTROL: Driver._control,
     cycle.LEARN: Driver._learn,
-    cycle.EVALUATE: Driver._evaluate,
     cycle.STEP: Driver._step,
     cycle.BREATH: Driver._between_cycles,
     cycle.FAULT: Driver._fault,

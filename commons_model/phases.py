@@ -93,16 +93,20 @@ def _commit(world: World, index: Any) -> Any:
 
 
 @rule
+def resume(world: World) -> None:
+    """Put learners back in their agents' states, in case a user has tried them in others."""
+    for index in range(len(world.players)):
+        learner = world.learners[index]
+        learner.row = learner.first_row + unsigned(world.players[index].next_state)
+
+
+@rule
 def act(world: World) -> None:
     """All agents choose. Their choices stay hidden from each other until `pay`."""
-    for index in range(len(world.players)):
-        player, learner = world.players[index], world.learners[index]
-        player.state = player.next_state
-        if player.learn_by == STOCK:
-            learner.row = learner.first_row + unsigned(player.state)
     _propose(world)
     for index in range(len(world.players)):
         player = world.players[index]
+        player.state = player.next_state
         if player.choose_by == STOCK:
             _commit(world, index)
         elif player.choose_by != IN_PYTHON:
@@ -212,15 +216,6 @@ def _learn(world: World, index: Any, reward: float, next_state: Any) -> None:
 
 
 @rule
-def learn(world: World) -> None:
-    """Learners learn from their filtered rewards."""
-    for index in range(len(world.players)):
-        player = world.players[index]
-        if player.learn_by == STOCK:
-            _learn(world, index, player.filtered, player.next_state)
-
-
-@rule
 def evaluation_signal(
     weights: tuple[float, float, float], filtered: float, reward: float, total_reward: float
 ) -> float:
@@ -229,24 +224,36 @@ def evaluation_signal(
 
 
 @rule
-def evaluate(world: World) -> None:
-    """Agents send their controllers an evaluation signal."""
-    total = world.measures[0].total_reward
+def _evaluate(world: World, index: int, total_reward: float) -> None:
+    player = world.players[index]
+    if player.evaluate_by == STOCK:
+        weights = player.filtered_weight, player.reward_weight, player.total_weight
+        signal = evaluation_signal(weights, player.filtered, player.reward, total_reward)
+    elif player.evaluate_by == IN_PYTHON:
+        return
+    else:
+        signal = _call(world, player, player.evaluate_by)
+        if not abs(signal) < MAX_SIGNAL:
+            _fault(world, index, EVALUATE, signal)
+            return
+    player.evaluation = signal
+    if player.control_by == STOCK:
+        world.controllers[player.controller].score += signal
+
+
+@rule
+def learn(world: World) -> None:
+    """Learners learn from their filtered rewards, and send their controllers an evaluation."""
+    measures, alpha, beta = world.measures[0], 0.0, 0.0
+    total_reward = measures.total_reward
     for index in range(len(world.players)):
         player = world.players[index]
-        if player.evaluate_by == STOCK:
-            weights = player.filtered_weight, player.reward_weight, player.total_weight
-            signal = evaluation_signal(weights, player.filtered, player.reward, total)
-        elif player.evaluate_by == IN_PYTHON:
-            continue
-        else:
-            signal = _call(world, player, player.evaluate_by)
-            if not abs(signal) < MAX_SIGNAL:
-                _fault(world, index, EVALUATE, signal)
-                continue
-        player.evaluation = signal
-        if player.control_by == STOCK:
-            world.controllers[player.controller].score += signal
+        if player.learn_by == STOCK:
+            _learn(world, index, player.filtered, player.next_state)
+        _evaluate(world, index, total_reward)
+        # Summed here to save a large population one more pass through memory.
+        alpha, beta = alpha + player.alpha, beta + player.beta
+    measures.alpha, measures.beta = alpha / len(world.players), beta / len(world.players)
 
 
 @rule
@@ -263,19 +270,8 @@ def adapt(world: World) -> None:
 
 
 @rule
-def measure(world: World) -> None:
-    """Complete the row of measures that `pay` began."""
-    alpha = beta = 0.0
-    for index in range(len(world.players)):
-        alpha, beta = alpha + world.players[index].alpha, beta + world.players[index].beta
-    measures = world.measures[0]
-    measures.alpha, measures.beta = alpha / len(world.players), beta / len(world.players)
-    if len(world.type_measures):
-        _measure_types(world)
-
-
-@rule
-def _measure_types(world: World) -> None:
+def measure_types(world: World) -> None:
+    """Add each type's measures to the row."""
     for kind in range(len(world.type_measures)):
         group = world.type_measures[kind]
         group.reward = group.alpha = group.beta = 0.0

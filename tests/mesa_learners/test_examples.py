@@ -1,5 +1,6 @@
 import runpy
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -16,4 +17,5 @@ def test_prisoners_cooperate_only_if_they_care():
 @pytest.mark.parametrize("capacity", [15, 30])
 def test_attendance_settles_near_the_bars_capacity(capacity):
     example = runpy.run_path(str(EXAMPLES / "el_farol.py"))
-    assert example["late_attendance"](capacity) == pytest.approx(capacity, abs=2.5)
+    attendance = fmean(example["late_attendance"](capacity, seed) for seed in range(4))
+    assert attendance == pytest.approx(capacity, abs=2.5)
