@@ -37,7 +37,11 @@ class WatchedMethod:
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        return instance.__dict__.get(self.name) or self.function.__get__(instance)
+        replacement = instance.__dict__.get(self.name)
+        # Through `super()`, the instance's replacement is not what is asked for.
+        if replacement is not None and getattr(type(instance), self.name) is self:
+            return replacement
+        return self.function.__get__(instance)
 
     def __set__(self, instance: object, replacement: Any) -> None:
         instance.__dict__[self.name] = replacement
