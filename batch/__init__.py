@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from batch.colors import type_color
     from batch.experiment import Experiment
     from batch.figures import curves_figure, line_styles
+    from batch.manifest import FolderError
     from batch.report import write_report
     from batch.results import Results
     from batch.runner import RunsFailedError, run, run_study
     from batch.spreadsheets import to_csv
-    from batch.manifest import FolderError
 
 # Imported on first use, so that `mesa-learners --help` does not wait for Mesa and pandas.
 _HOMES = {

@@ -62,7 +62,7 @@ def main() -> None:
 
 @main.command()
 @click.argument("experiment", type=_FILE)
-@click.option("--out", type=_NEW_FOLDER, required=True, help="The results folder.")
+@click.option("--out", type=_NEW_FOLDER, help="The results folder; required unless --check.")
 @_workers_option
 @_scheduler_option
 @_plugin_option
@@ -71,7 +71,7 @@ def main() -> None:
 @_plain_errors()
 def run(
     experiment: Path,
-    out: Path,
+    out: Path | None,
     workers: int | None,
     scheduler: str | None,
     plugins: tuple[Path, ...],
@@ -79,12 +79,14 @@ def run(
     no_report: bool,
 ) -> None:
     """Run or resume an experiment file, and write its report."""
+    if out is None and not check:
+        raise click.UsageError("Missing option '--out'.")
     from batch.experiment import Experiment
 
     _load(plugins)
     checked = Experiment.from_file(experiment)
     click.echo(f"{experiment}: {checked.size}")
-    if check:
+    if check or out is None:
         return
     results = _study(checked, out, workers, scheduler)
     click.echo(f"Results: {out / 'results'}")

@@ -33,14 +33,15 @@ class Dispatcher:
         self._running: dict[Future[Outcome], Chunk] = {}
         self._alone = False
         self._crashes = 0
-        self._start = time.perf_counter()
         self.left = sum(len(runs) for _, runs in self._waiting)
         self.failures: list[Failure] = []
 
     def run(
-        self, workers: Workers, advanced: Callable[[], None], cancelled: Callable[[], bool]
+        self, workers: Workers, advanced: Callable[[int], object], cancelled: Callable[[], bool]
     ) -> None:
-        """Run until nothing is left or `cancelled()`. Call `advanced` after each chunk."""
+        """Run until nothing is left or `cancelled()`. Tell `advanced` how many are left."""
+        self._start = time.perf_counter()
+        advanced(self.left)
         while self.left and not cancelled():
             self._fill(workers)
             for future in wait(self._running, timeout=0.2, return_when=FIRST_COMPLETED).done:
@@ -51,7 +52,7 @@ class Dispatcher:
                     self._after_crash(chunk)
                 else:
                     self._keep(chunk, outcome)
-                advanced()
+                advanced(self.left)
 
     def _fill(self, workers: Workers) -> None:
         if self._suspects and not self._running:
@@ -100,7 +101,7 @@ class Dispatcher:
             self._suspects.extendleft((key, runs[at : at + 1]) for at in reversed(range(len(runs))))
         else:
             error = "its worker died, from a crash or for lack of memory"
-            failure = Failure(chunk.condition, runs[0], *self._settings.run_seeds(runs), error)
+            failure = Failure(chunk.condition, runs[0], self._settings.run_seeds(runs)[0], error)
             self._keep(chunk, Outcome(range(0), failures=[failure]))
             self._crashes += 1
             if self._crashes == MAX_CRASHES and self.left:

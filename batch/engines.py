@@ -4,7 +4,7 @@ import abc
 import time
 import types
 import typing
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,6 @@ from mesa_learners.model import Columns
 AGENT_ID = "AgentID"
 # Steps that are held in memory before the recording interval thins them.
 _BLOCK_STEPS = 100_000
-_TIMED_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -70,8 +69,8 @@ class Engine(abc.ABC):
     ) -> tuple[Columns, Columns]:
         """Return one run's recorded rows: those of the model, and those of its agents."""
 
-    def warm_up(self, conditions: Iterable[Mapping[str, Any]]) -> float:
-        """Compile what these conditions need, and return a generous time for one step."""
+    def warm_up(self, values: Mapping[str, Any], steps: int) -> float:
+        """Compile what a condition needs, and guess the seconds that a run of `steps` takes."""
         return np.inf
 
 
@@ -107,7 +106,7 @@ class BlockEngine(Engine):
     def check(self, values: Mapping[str, Any], settings: Settings) -> tuple[dict[str, Any], Shape]:
         """Build the model, since some faults show only then."""
         model = self._example(values, settings.first_seed)
-        limits = [steps for steps in (settings.steps, getattr(model, "max_steps", None)) if steps]
+        limits = [steps for steps in (settings.steps, model.max_steps) if steps]
         if not limits:
             raise ParameterError({"steps": "is missing. This model does not end by itself."})
         read = {name: getattr(model.parameters, name, None) for name in values}
@@ -125,18 +124,19 @@ class BlockEngine(Engine):
             # A fault of one seed is one failed run. A fault of two stops the experiment.
             return self.model(run_seed=seed + 1, **values)
 
-    def warm_up(self, conditions: Iterable[Mapping[str, Any]]) -> float:
-        """Run each condition briefly, so that workers find its compiled code on disk."""
-        slowest = 0.0
-        for values in conditions:
-            model = self.model(run_seed=0, **values)
-            model.run_steps(1)
-            start, steps = time.perf_counter(), 0
-            while steps < _TIMED_STEPS and time.perf_counter() - start < 0.002:
-                steps += max(steps, 1)
-                model.run_steps(steps // 2 or 1)
-            slowest = max(slowest, (time.perf_counter() - start) / steps)
-        return slowest
+    def warm_up(self, values: Mapping[str, Any], steps: int) -> float:
+        """Run a model briefly, so that workers find its compiled code on disk, and time another."""
+        self.model(run_seed=0, **values).run_steps(1)
+        start = time.thread_time()
+        model = self.model(run_seed=0, **values)
+        building, block = time.thread_time() - start, 1
+        while True:
+            start = time.thread_time()
+            rows = len(model.run_steps(block)[self.time_column])
+            seconds = time.thread_time() - start
+            if seconds > 0.001 or rows < block or block >= steps:
+                return building + seconds * steps / max(rows, 1)
+            block *= 8
 
     def run(
         self, values: Mapping[str, Any], seed: int, settings: Settings

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ MAX_ROWS = 2_000_000_000
 MAX_ROWS_IN_A_RUN = 20_000_000
 MAX_STEPS = 10**12
 # About what a row of the commons model takes in Parquet, for types that tune their filter.
-_BYTES_IN_A_ROW = 20
+_BYTES_IN_A_ROW = 14
 _SEED_NAMES = ("run", "run_seed", "rng", "seed")
 
 
@@ -39,9 +39,8 @@ class Size:
         return self.rows * _BYTES_IN_A_ROW
 
     def __str__(self) -> str:
-        space = (
-            f"{self.bytes / 1e9:,.0f} GB" if self.bytes >= 1e10 else f"{self.bytes / 1e6:,.1f} MB"
-        )
+        unit, name = (10**9, "GB") if self.bytes >= 10**10 else (10**6, "MB")
+        space = f"{max(1, (self.bytes + unit // 2) // unit):,} {name}"
         return (
             f"{counted(self.conditions, 'condition')}, {counted(self.runs, 'run')}, "
             f"{counted(self.rows, 'row')}, about {space}"
@@ -77,10 +76,11 @@ class Experiment:
         elif isinstance(model, str) and model.strip().lower() in BUNDLED:
             values = {**values, "model": model.strip().lower()}
         self.settings = settings = Settings.check(values)
-        self.folder = Path(settings.folder).resolve()
-        self.engine = engine_for(
-            model if is_model(model) else find_model(settings.model, self.folder)
-        )
+        # A user may think of paths as starting from the file, or from where the command is typed.
+        self._folders = [Path(settings.folder).resolve(), Path.cwd()]
+        if not is_model(model):
+            model = find_model(settings.model, self._folders)
+        self.engine = engine_for(model)
         self._refuse_misplaced_keys()
         self.sweep = Sweep(settings, self.engine)
         self.files = self._find_files()
@@ -96,7 +96,7 @@ class Experiment:
                 raise ParameterError({"report.measures": problem})
 
     @classmethod
-    def from_file(cls, path: str | PathLike[str]) -> Self:
+    def from_file(cls, path: str | os.PathLike[str]) -> Self:
         """Read an experiment file. Relative paths in it start from its own folder."""
         values = read_toml(Path(path))
         return cls(values | {"folder": str(Path(path).parent / str(values.get("folder", ".")))})
@@ -107,10 +107,10 @@ class Experiment:
 
     def portable_settings(self) -> Settings:
         """Return the settings, with the full path of `folder` if anything is found there."""
-        top = self.settings.model.partition(":")[0].partition(".")[0]
-        local = self.settings.model not in BUNDLED and any(self.folder.glob(f"{top}*"))
-        folder = str(self.folder) if self.files or local else "."
-        return self.settings.model_copy(update={"folder": folder})
+        module = self.settings.model.partition(":")[0].partition(".")[0]
+        names = [*self.files, *([] if module in BUNDLED else [module, f"{module}.py"])]
+        used = [place for place in self._folders if any((place / name).exists() for name in names)]
+        return self.settings.model_copy(update={"folder": str(used[0]) if used else "."})
 
     def located(self, condition: Mapping[str, Any]) -> dict[str, Any]:
         """Return a condition with the full path of each file that it names."""
@@ -127,11 +127,13 @@ class Experiment:
                 raise ParameterError({name: "belongs above [parameters], at the top of the file"})
 
     def _find_files(self) -> dict[str, Path]:
-        named = [value for name in self.engine.paths for value in self.sweep.lists.get(name, [])]
         return {
-            value: self.folder / value
-            for value in named
-            if isinstance(value, str) and "\n" not in value and (self.folder / value).is_file()
+            value: folder / value
+            for folder in reversed(self._folders)
+            for name in self.engine.paths
+            for value in self.sweep.lists.get(name, [])
+            if isinstance(value, str) and value != self.engine.defaults[name]
+            if os.path.isfile(folder / value)
         }
 
     def _add(self, condition: dict[str, Any]) -> Shape:

@@ -53,9 +53,9 @@ def curves_figure(
             rows = rows.iloc[:: max(1, math.ceil(len(rows) / _MAX_POINTS))]
             style, times = styles[next(iter(line.values()), None)], rows[results.time_column]
             axis.fill_between(
-                times, rows["low"], rows["high"], color=style["color"], alpha=0.2, lw=0
+                times, rows["low"], rows["high"], color=style["color"], alpha=0.25, lw=0
             )
-            axis.plot(times, rows["mean"], lw=1.2, marker="o" if len(rows) == 1 else "", **style)
+            axis.plot(times, rows["mean"], lw=1, marker="o" if len(rows) == 1 else "", **style)
         axis.margins(x=0)
         _label(axis, _title(shared), results.time_column, measure)
     _legend(figure, results, styles)

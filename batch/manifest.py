@@ -66,7 +66,7 @@ class Manifest(pydantic.BaseModel):
             main_measure=engine.main_measure,
             type_parameter=engine.type_parameter,
             sampled=list(experiment.sweep.ranges),
-            code=code_digests(experiment),
+            code=code_digests(experiment, experiment.conditions),
             plugins=[str(file) for file in plugin_files(experiment)],
             versions=[{"python": platform.python_version()} | versions],
             conditions=experiment.conditions,
@@ -91,29 +91,28 @@ class Manifest(pydantic.BaseModel):
             f"up to version {VERSION}. Upgrade mesa-learners."
         )
 
-    def conflicts(self, new: "Manifest", stored: dict[str, int]) -> list[str]:
-        """Return the reasons why this folder's runs are not a part of the `new` experiment.
+    def conflicts(self, experiment: Experiment, stored: dict[str, int]) -> list[str]:
+        """Return the reasons why this folder's runs are not a part of an experiment.
 
         Args:
-            new: The manifest of the experiment to be run.
+            experiment: The experiment to be run.
             stored: For each condition with results, the number of its last run plus 1.
         """
-        old_settings, new_settings = (Settings.check(each.experiment) for each in (self, new))
+        old, new = Settings.check(self.experiment), experiment.settings
+        names = _FIXED + ("runs",) * (max(stored.values()) > new.runs)
         reasons = [
-            f"{name} was {getattr(old_settings, name)!r} and is now {getattr(new_settings, name)!r}"
-            for name in _FIXED
-            if getattr(old_settings, name) != getattr(new_settings, name)
+            f"{name} was {getattr(old, name)!r} and is now {getattr(new, name)!r}"
+            for name in names
+            if getattr(old, name) != getattr(new, name)
         ]
-        dropped = [self.conditions[key] for key in stored if key not in new.conditions]
-        if dropped and self.experiment["model"] == new.experiment["model"]:
+        dropped = [self.conditions[key] for key in stored if key not in experiment.conditions]
+        if dropped and old.model == new.model:
             values = ", ".join(f"{name}={value!r}" for name, value in dropped[0].items())
-            reasons.append(
-                f"it has runs with {values or 'the default parameters'}, which this one lacks"
-            )
-        if max(stored.values()) > new_settings.runs:
-            reasons.append(f"runs was {old_settings.runs} and is now {new_settings.runs}")
+            reasons.append(f"it has runs with {values or 'the defaults'}, and this one has none")
+        # Code that no stored run has used is free to change.
+        digests = code_digests(experiment, stored.keys() & experiment.conditions)
         return reasons + [
             f"{name} has changed"
-            for name, digest in self.code.items()
-            if new.code.get(name, digest) != digest
+            for name, digest in digests.items()
+            if self.code.get(name, digest) != digest
         ]

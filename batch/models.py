@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,15 @@ from mesa_learners.parameters import ParameterError, suggest
 BUNDLED = {"commons": "commons_model:CommonsModel", "maze": "maze_model:MazeModel"}
 
 
-def find_model(name: str, folder: Path | None = None) -> type[Any]:
-    """Return a bundled model, or import `package.module:Class`, looking in `folder` too."""
+def find_model(name: str, folders: Sequence[Path] = ()) -> type[Any]:
+    """Return a bundled model, or import `package.module:Class`, looking in `folders` too."""
     module_name, _, class_name = BUNDLED.get(name, name).partition(":")
     if not class_name or not all(part.isidentifier() for part in module_name.split(".")):
         choices = suggest(name, [*BUNDLED, "package.module:Class"])
         raise ParameterError({"model": f"unknown model {name!r}. {choices}"})
-    if folder and name not in BUNDLED:
+    if name not in BUNDLED:
         # Last, so that a user's batch.py or random.py hides no other module.
-        places = dict.fromkeys(map(str, (folder, Path.cwd())))
-        sys.path += [place for place in places if place not in sys.path]
+        sys.path += [place for place in dict.fromkeys(map(str, folders)) if place not in sys.path]
     try:
         module = importlib.import_module(module_name)
     except Exception as error:

@@ -66,6 +66,7 @@ def write_report(
     usual = results.measures[: 1 if results.manifest.main_measure else _MAX_DEFAULT_MEASURES]
     asked = measures or results.settings.report.measures or usual
     chosen = list(dict.fromkeys(map(results.check_measure, asked))) or [results.check_measure(None)]
+    results.read_ahead(chosen, curves=figures.curves_fit(results))
     sections = [_section(results, measure) for measure in chosen]
     for table in ("curves", "summary", "differences"):
         frames = {section.measure: getattr(section, table) for section in sections}

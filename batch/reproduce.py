@@ -74,6 +74,7 @@ def folder_name(paper: str, runs: int | None, changes: Mapping[str, Any]) -> str
 
 def write_findings(results: Results) -> str:
     """Write a paper's own figures and tables into its folder, and return its findings as text."""
+    results.read_ahead(results.settings.report.measures)
     find = _commons_findings if results.settings.model == "commons" else _maze_findings
     findings = "\n\n".join(find(results))
     write_whole(results.folder / "findings.txt", findings + "\n")

@@ -1,7 +1,7 @@
 """Reads a results folder one file at a time, so that memory does not grow with the study."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,20 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from batch.engines import join
 from batch.manifest import Manifest
+from batch.scanning import final_window, scan, time_windows
 from batch.settings import Settings
-from batch.statistics import RunningCurve, describe, paired_difference
+from batch.statistics import DIFFERENCE_COLUMNS, describe, paired_difference
 from batch.store import FAILURES_FILE, stored_parts
 from batch.tables import RUN_COLUMNS, common_schema, conform, parameter_cells, parameter_table
+from mesa_learners.model import Columns
 from mesa_learners.parameters import suggest
 
 # With more values than this to compare, each is compared with the first only.
 _MAX_ALL_PAIRS = 8
-
-Array = NDArray[Any]
 
 
 class Results:
@@ -57,7 +56,9 @@ class Results:
         self._parts = stored_parts(self.folder / "results", manifest)
         self.finished_runs = sum(len(part.runs) for parts in self._parts.values() for part in parts)
         self.measures = self._find_measures()
-        self._final_means: dict[str, pd.DataFrame] = {}
+        # By measure, and then by condition.
+        self._finals: dict[str, dict[str, Columns]] = {}
+        self._curves: dict[str, dict[str, Columns]] = {}
 
     def _find_measures(self) -> list[str]:
         found = {}
@@ -106,53 +107,55 @@ class Results:
         path = self.folder / FAILURES_FILE
         return pd.read_csv(path, keep_default_na=False) if path.exists() else pd.DataFrame()
 
+    def read_ahead(self, measures: Sequence[str], curves: bool = True) -> None:
+        """Find several measures' final means, and their curves, in one pass over the files."""
+        known = self._curves if curves else self._finals
+        wanted = [name for name in map(self.check_measure, measures) if name not in known]
+        if not wanted:
+            return
+        window = final_window(self.settings.report.final_share)
+        found = {
+            key: scan(parts, self.time_column, wanted, window, curves)
+            for key, parts in self._parts.items()
+        }
+        for name in wanted:
+            self._finals[name] = {key: means[name] for key, (means, _) in found.items()}
+            if curves:
+                self._curves[name] = {key: curve[name] for key, (_, curve) in found.items()}
+
     def curves(self, measure: str | None = None) -> pd.DataFrame:
         """Return the mean across runs at each recorded time, with its 95% interval.
 
         The columns are the swept parameters, the time column, `runs`, `mean`, `low` and `high`.
         """
-        measure = self.check_measure(measure)
-        found = {}
-        for key in self._parts:
-            curve = RunningCurve()
-            for _, times, values in self._read(key, measure):
-                places, distinct = pd.factorize(times, sort=True)
-                curve.add(distinct, places, values)
-            found[key] = curve.columns(self.time_column)
-        return self._labelled(found)
+        self.read_ahead([measure := self.check_measure(measure)])
+        return self._labelled(self._curves[measure])
 
     def window_means(
         self, windows: Mapping[str, range], measure: str | None = None
     ) -> pd.DataFrame:
         """Return a row for each run: the swept parameters, `run`, and its mean in each window."""
-
-        def inside(_: Array, times: Array) -> dict[str, Array]:
-            return {name: (times >= at.start) & (times < at.stop) for name, at in windows.items()}
-
-        return self._run_means(self.check_measure(measure), inside)
+        measure, inside = self.check_measure(measure), time_windows(windows)
+        return self._labelled(
+            {
+                key: scan(parts, self.time_column, [measure], inside, False)[0][measure]
+                for key, parts in self._parts.items()
+            }
+        )
 
     def final_means(self, measure: str | None = None) -> pd.DataFrame:
         """Return a row for each run: the swept parameters, `run`, and its `final` mean.
 
         The final window is the last `report.final_share` of the run's own records.
         """
-
-        def inside(runs: Array, _: Array) -> dict[str, Array]:
-            counts = np.bincount(runs)
-            kept = np.maximum(np.round(counts * self.settings.report.final_share), 1)
-            return {"final": np.arange(len(runs)) >= (counts.cumsum() - kept)[runs]}
-
-        measure = self.check_measure(measure)
-        if measure not in self._final_means:
-            self._final_means[measure] = self._run_means(measure, inside)
-        return self._final_means[measure].copy()
+        return self._labelled(self._final_columns(measure))
 
     def summary(self, measure: str | None = None) -> pd.DataFrame:
         """Return the `runs`, `mean`, `sd`, `low` and `high` of each condition's final means."""
         return self._labelled(
             {
-                key: {name: np.array([value]) for name, value in describe(finals).items()}
-                for key, finals in self._finals(measure).items()
+                key: {name: np.array([value]) for name, value in describe(runs["final"]).items()}
+                for key, runs in self._final_columns(measure).items()
             }
         )
 
@@ -165,59 +168,25 @@ class Results:
         """
         if self.compared is None:
             return pd.DataFrame()
-        finals = self._finals(measure)
+        finals = self._final_columns(measure)
         others = [name for name in self.swept if name != self.compared]
         values = self.conditions[self.compared].to_dict()
         rows = []
         for shared, group in groups(self.conditions.loc[list(finals)], others):
-            keys = list(group.index)
-            pairs = itertools.combinations(keys, 2)
-            for second, first in (
-                pairs if len(keys) <= _MAX_ALL_PAIRS else itertools.islice(pairs, len(keys) - 1)
-            ):
-                found = paired_difference(finals[first], finals[second])
-                rows.append(shared | {"first": values[first], "second": values[second]} | found)
-        return pd.DataFrame(rows)
+            pairs = itertools.combinations(group.index, 2)
+            most = None if len(group) <= _MAX_ALL_PAIRS else len(group) - 1
+            for second, first in itertools.islice(pairs, most):
+                one, other = finals[first], finals[second]
+                _, here, there = np.intersect1d(one["run"], other["run"], return_indices=True)
+                found = paired_difference(one["final"][here], other["final"][there])
+                rows.append([*shared.values(), values[first], values[second], *found.values()])
+        return pd.DataFrame(rows, columns=[*others, "first", "second", *DIFFERENCE_COLUMNS])
 
-    def _finals(self, measure: str | None) -> dict[str, Array]:
-        """Return each condition's final means by run, with NaN for the runs that it lacks."""
-        frame = self.final_means(measure)
-        runs, values = frame["run"].to_numpy(), frame.iloc[:, -1].to_numpy()
-        finals, start = {}, 0
-        for key, parts in self._parts.items():
-            rows = slice(start, start := start + sum(len(part.runs) for part in parts))
-            finals[key] = np.full(self.settings.runs, np.nan)
-            finals[key][runs[rows]] = values[rows]
-        return finals
+    def _final_columns(self, measure: str | None) -> dict[str, Columns]:
+        self.read_ahead([measure := self.check_measure(measure)], curves=False)
+        return self._finals[measure]
 
-    def _run_means(
-        self, measure: str, inside: Callable[[Array, Array], dict[str, Array]]
-    ) -> pd.DataFrame:
-        found = {}
-        for key, parts in self._parts.items():
-            blocks = []
-            for part, (runs, times, values) in zip(parts, self._read(key, measure), strict=True):
-                block, runs = {"run": np.array(part.runs)}, runs - part.runs.start
-                for name, chosen in inside(runs, times).items():
-                    chosen &= np.isfinite(values)
-                    count = np.bincount(runs[chosen], minlength=len(part.runs))
-                    total = np.bincount(runs[chosen], values[chosen], len(part.runs))
-                    block[name] = total / np.where(count, count, np.nan)
-                blocks.append(block)
-            found[key] = join(blocks)
-        return self._labelled(found)
-
-    def _read(self, key: str, measure: str) -> Iterator[tuple[Array, Array, Array]]:
-        """Yield the runs, times and values in each of a condition's files."""
-        for part in self._parts[key]:
-            with part.open() as file:
-                table = file.read(["run", self.time_column, measure], use_threads=False)
-            values = np.full(len(table), np.nan)
-            if measure in table.column_names:
-                values = table[measure].cast(pa.float64(), safe=False).to_numpy()
-            yield table["run"].to_numpy(), table[self.time_column].to_numpy(), values
-
-    def _labelled(self, found: Mapping[str, dict[str, Array]]) -> pd.DataFrame:
+    def _labelled(self, found: Mapping[str, Columns]) -> pd.DataFrame:
         """Join the rows of several conditions, and put the swept parameters before them."""
         lengths = [len(next(iter(columns.values()))) for columns in found.values()]
         swept = self.conditions.loc[list(found), self.swept]

@@ -1,6 +1,9 @@
 """Runs an experiment into a results folder."""
 
 import contextlib
+import math
+import random
+import statistics
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -109,14 +112,11 @@ def run_study(
     with open_store(Path(out), experiment) as store:
         dispatcher = Dispatcher(experiment, store)
         try:
-            if dispatcher.left:
-                with (
-                    _reporting(progress, total - dispatcher.left, total) as report,
-                    contextlib.closing(
-                        _hire(experiment, dispatcher.left, workers, scheduler, cancelled)
-                    ) as hired,
-                ):
-                    dispatcher.run(hired, lambda: report(total - dispatcher.left, total), cancelled)
+            with _reporting(progress, total - dispatcher.left, total) as report:
+                if dispatcher.left:
+                    hired = _hire(experiment, dispatcher.left, workers, scheduler, cancelled)
+                    with contextlib.closing(hired):
+                        dispatcher.run(hired, lambda left: report(total - left, total), cancelled)
         except BaseException:
             # What stopped the study, such as a full disk, is the thing to report.
             with contextlib.suppress(OSError):
@@ -135,8 +135,17 @@ def _reporting(progress: Progress | bool, done: int, total: int) -> Iterator[Pro
         progress(done, total)
         yield progress
         return
-    with tqdm(total=total, initial=done, unit="run", smoothing=0.05, disable=not progress) as bar:
-        yield lambda done, _: bar.update(done - bar.n)
+    # The first run after an install waits for Numba, which must not count toward the time left.
+    options: dict[str, Any] = {"unit": "run", "smoothing": 0.05, "desc": "Compiling and starting"}
+    with tqdm(total=total, initial=done, disable=not progress or done == total, **options) as bar:
+
+        def show(now: int, _: int) -> None:
+            if now == done:
+                bar.set_description("", refresh=False)
+                bar.unpause()
+            bar.update(now - bar.n)
+
+        yield show
 
 
 def _hire(
@@ -148,19 +157,23 @@ def _hire(
 ) -> Workers:
     if scheduler is not None:
         return DaskCluster(experiment, scheduler)
-    count = workers or min(loky.cpu_count(), runs)
-    if count > 1:
-        seconds = _warm_up(experiment) * experiment.size.steps * runs / experiment.size.runs
-        if workers or seconds > _SECONDS_WORTH_WORKERS:
-            return LocalProcesses(experiment, min(count, runs))
-    return ThisProcess(experiment, cancelled)
+    seconds = _warm_up(experiment) * runs
+    count = workers or (loky.cpu_count() if seconds > _SECONDS_WORTH_WORKERS else 1)
+    if count == 1:
+        return ThisProcess(experiment, cancelled)
+    return LocalProcesses(experiment, min(count, runs))
 
 
 def _warm_up(experiment: Experiment) -> float:
-    """Compile here, once, and return a generous time for one step of the slowest condition."""
+    """Compile here, once for all workers, and guess the seconds that a run takes."""
     conditions = list(experiment.conditions.values())
-    spread = conditions[:: -(-len(conditions) // _MAX_WARM_UPS)] + conditions[-1:]
-    try:
-        return experiment.engine.warm_up(map(experiment.located, spread))
-    except (Exception, SystemExit):
-        return float("inf")  # The runs will fail too, and be reported with their seeds.
+    steps, guesses = experiment.size.steps // experiment.size.runs, []
+    # Evenly spaced picks could all fall on one value of the last parameter.
+    for condition in random.Random(0).sample(conditions, min(len(conditions), _MAX_WARM_UPS)):
+        try:
+            guesses.append(experiment.engine.warm_up(experiment.located(condition), steps))
+        except (Exception, SystemExit):
+            return math.inf  # The runs will fail too, and be reported with their seeds.
+        if guesses[-1] > _SECONDS_WORTH_WORKERS:
+            return math.inf
+    return statistics.fmean(guesses)

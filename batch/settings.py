@@ -25,10 +25,12 @@ class Table(Parameters):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
-        unknown = [key for key in values if key not in cls.model_fields]
+        known = cls.model_fields
+        unknown = [key for key in values if key not in known]
         if unknown:
+            hint = " A model's own parameter goes under [parameters]." * ("parameters" in known)
             raise ParameterError(
-                {str(key): f"unknown key. {suggest(key, cls.model_fields)}" for key in unknown}
+                {str(key): f"unknown key. {suggest(key, known)}{hint}" for key in unknown}
             )
         return values
 
@@ -69,7 +71,7 @@ class Settings(Table):
     )
     folder: str = Field(".", description="Where the model's module and relative paths are found.")
     parameters: dict[str, Any] = Field({}, description="The model's parameters.")
-    report: ReportSettings = Field(ReportSettings(), description="What the report shows.")
+    report: ReportSettings = Field({}, validate_default=True, description="What the report shows.")
 
     @model_validator(mode="before")
     @classmethod
@@ -79,6 +81,13 @@ class Settings(Table):
             choices = cls.model_fields["model"].description
             raise ParameterError({"model": f"is missing. Above any [table], set it to {choices}"})
         return values
+
+    @field_validator("runs", "steps", "seed", "record_every", "samples", mode="before")
+    @classmethod
+    def _refuse_truth_values(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError(f"should be a whole number; got {value}")
+        return value
 
     @field_validator("report", mode="before")
     @classmethod
@@ -106,7 +115,7 @@ class Settings(Table):
         """Return the keys that differ from their defaults, with the runs and the seed."""
         always = {"model": self.model, "runs": self.runs, "seed": self.seed}
         written = always | self.model_dump(exclude_defaults=True)
-        return {key: written[key] for key in type(self).model_fields if key in written}
+        return {key: written[key] for key in type(self).model_fields if written.get(key, {}) != {}}
 
     def to_toml(self) -> str:
         """Return the text of an experiment file."""

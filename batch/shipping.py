@@ -8,7 +8,7 @@ import re
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,8 @@ from batch.fingerprints import PRODUCT, fingerprint, is_users_module, modules_be
 from batch.models import engine_for
 from mesa_learners import Registry, load_plugin
 from mesa_learners.compiling import source_digest
+from mesa_learners.plugins import PLUGIN_PREFIX
 
-_PLUGIN_PREFIX = "mesa_learners_plugin_"
 _PICKLING = threading.Lock()
 
 
@@ -41,17 +41,35 @@ class Address:
         return getattr(importlib.import_module(self.module), self.attribute)  # type: ignore[no-any-return]
 
 
-def registered_by_user(experiment: Experiment) -> dict[Address, Any]:
-    """Return the user's registered code, less the agent types that the experiment does not name."""
+def registered_by_user(
+    experiment: Experiment, keys: Iterable[str] | None = None
+) -> dict[Address, Any]:
+    """Return the user's registered code, less the agent types that no condition names.
+
+    Args:
+        experiment: The experiment.
+        keys: The conditions to count; all by default.
+    """
     model = experiment.engine.model
-    types = getattr(model, "types", None)
-    written = str([*experiment.sweep.lists.values(), *experiment.engine.defaults.values()]).lower()
+    named = {word.strip() for text in _texts(experiment, keys) for word in re.split("[,:]", text)}
     return {
         Address(module, attribute, name): entry
         for module, attribute, registry in _registries({"mesa_learners", *_packages(model)})
         for name, entry in registry.items()
         if package_of(entry) not in PRODUCT
-        and (registry is not types or re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", written))
+        and (name in named or registry is not getattr(model, "types", None))
+    }
+
+
+def _texts(experiment: Experiment, keys: Iterable[str] | None) -> set[str]:
+    conditions = [
+        experiment.conditions[key] for key in (experiment.conditions if keys is None else keys)
+    ]
+    return {
+        value
+        for condition in conditions
+        for value in (experiment.engine.defaults | condition).values()
+        if isinstance(value, str)
     }
 
 
@@ -71,17 +89,18 @@ def _registries(packages: set[str]) -> Iterator[tuple[str, str, Registry[Any]]]:
                     yield name, attribute, value
 
 
-def code_digests(experiment: Experiment) -> dict[str, str]:
-    """Return a hash of everything that shapes the results, by a name fit for a message."""
+def code_digests(experiment: Experiment, keys: Collection[str]) -> dict[str, str]:
+    """Return a hash of everything that shapes some conditions, by a name fit for a message."""
     model = experiment.engine.model
     digests = {f"the package {name}": source_digest(name) for name in _packages(model)}
     if package_of(model) not in PRODUCT:
         digests[f"the model {experiment.settings.model}"] = fingerprint(model)
         digests["the version of Mesa"] = mesa.__version__
-    for address, entry in registered_by_user(experiment).items():
+    for address, entry in registered_by_user(experiment, keys).items():
         digests[f"the {address.registry.kind} {address.name!r}"] = fingerprint(entry)
-    for name, file in experiment.files.items():
-        digests[f"the file {name}"] = hashlib.sha256(file.read_bytes()).hexdigest()
+    for name in sorted(experiment.files.keys() & _texts(experiment, keys)):
+        contents = experiment.files[name].read_bytes()
+        digests[f"the file {name}"] = hashlib.sha256(contents).hexdigest()
     return digests
 
 
@@ -133,7 +152,7 @@ def pack(experiment: Experiment, remote: bool) -> Parcel:
     model, registered = experiment.engine.model, registered_by_user(experiment)
     roots = [code for code in (model, *registered.values()) if package_of(code) not in PRODUCT]
     modules = list(dict.fromkeys(module for code in roots for module in modules_behind(code)))
-    plugins = [module for module in modules if module.__name__.startswith(_PLUGIN_PREFIX)]
+    plugins = [module for module in modules if module.__name__.startswith(PLUGIN_PREFIX)]
     by_value = [module for module in modules if remote and module not in plugins]
     with _PICKLING:
         for module in by_value:
@@ -191,7 +210,7 @@ def _forget_plugins() -> None:
     """Drop what a worker that outlives a study still holds, such as an earlier edit of a plugin."""
     for _, _, registry in _registries(set(PRODUCT)):
         for name, entry in list(registry.items()):
-            if entry.__module__.startswith((_PLUGIN_PREFIX, "__main__")):
+            if entry.__module__.startswith((PLUGIN_PREFIX, "__main__")):
                 registry.unregister(name)
-    for name in [name for name in sys.modules.copy() if name.startswith(_PLUGIN_PREFIX)]:
+    for name in [name for name in sys.modules.copy() if name.startswith(PLUGIN_PREFIX)]:
         del sys.modules[name]

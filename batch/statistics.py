@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 CONFIDENCE = 0.95
+DIFFERENCE_COLUMNS = ("runs", "difference", "low", "high", "p_value", "differs")
 
 
 def margin(deviation: ArrayLike, count: ArrayLike) -> NDArray[np.float64]:
@@ -40,14 +41,10 @@ def paired_difference(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:
     found = describe(np.asarray(first, float) - np.asarray(second, float))
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.abs(found["mean"]) * np.sqrt(found["runs"]) / np.float64(found["sd"])
-    return {
-        "runs": found["runs"],
-        "difference": found["mean"],
-        "low": found["low"],
-        "high": found["high"],
-        "p_value": float(2 * special.stdtr(found["runs"] - 1, -statistic)),
-        "differs": bool(found["low"] > 0 or found["high"] < 0),
-    }
+    p_value = float(2 * special.stdtr(found["runs"] - 1, -statistic))
+    differs = bool(found["low"] > 0 or found["high"] < 0)
+    values = (found["runs"], found["mean"], found["low"], found["high"], p_value, differs)
+    return dict(zip(DIFFERENCE_COLUMNS, values, strict=True))
 
 
 class RunningCurve:

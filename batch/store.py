@@ -128,7 +128,7 @@ class Store:
         if not parts:
             return
         ends = {key: files[-1].runs.stop for key, files in parts.items()}
-        if reasons := old.conflicts(self.manifest, ends):
+        if reasons := old.conflicts(self._experiment, ends):
             listed = "".join(f"\n  - {reason}" for reason in reasons)
             raise FolderError(
                 f"{self.folder} holds the results of a different experiment:{listed}\n"
@@ -136,7 +136,6 @@ class Store:
             )
         fresh = [each for each in self.manifest.versions if each not in old.versions]
         self.manifest.versions = old.versions + fresh
-        self.manifest.code = old.code | self.manifest.code
 
     def _write_experiment(self) -> None:
         path = self.folder / EXPERIMENT_FILE

@@ -111,7 +111,7 @@ def conform(table: pa.Table, schema: pa.Schema, parameters: Mapping[str, pa.Scal
             continue
         if field.name not in table.column_names:
             columns[field.name] = pa.nulls(len(table), field.type)
-        elif pa.types.is_string(field.type):
+        elif pa.types.is_string(field.type) and table[field.name].type != field.type:
             values = table[field.name].to_pylist()
             columns[field.name] = pa.array([v if v is None else str(v) for v in values], field.type)
         else:

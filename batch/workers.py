@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from typing import Any, Protocol
@@ -100,7 +101,9 @@ def _follow(parent: int) -> None:
 
     def exit_after_parent() -> None:
         try:
-            psutil.Process(parent).wait()
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         finally:
             os._exit(1)
 
@@ -119,7 +122,7 @@ class DaskCluster:
         self.crash: tuple[type[BaseException], ...] = (distributed.KilledWorker,)
         self._parcel = pack(experiment, remote=True)
         self._address = address
-        self._running: dict[Future[Outcome], distributed.Future] = {}
+        self._running: dict[Future[Outcome], distributed.Future[Outcome]] = {}
         try:
             self._client = distributed.Client(address, set_as_default=False)
         except OSError as error:

@@ -1,0 +1,80 @@
+"""One pass over a condition's files, which yields its curves and its means in windows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from batch.engines import join
+from batch.statistics import RunningCurve
+from batch.store import StoredPart
+from mesa_learners.model import Columns
+
+Array = NDArray[Any]
+# From the run (counted from 0 in its file) and the time of each row, the rows in each window.
+Windows = Callable[[Array, Array], dict[str, Array]]
+
+
+def time_windows(windows: Mapping[str, range]) -> Windows:
+    """Return windows that are ranges of the time column."""
+    return lambda _, times: {
+        name: np.flatnonzero((times >= span.start) & (times < span.stop))
+        for name, span in windows.items()
+    }
+
+
+def final_window(share: float) -> Windows:
+    """Return the window `final`: the last `share` of each run's own rows, and at least one."""
+
+    def rows(runs: Array, _: Array) -> dict[str, Array]:
+        counts = np.bincount(runs)
+        starts = counts.cumsum() - np.maximum(np.round(counts * share), 1).astype(int)
+        return {"final": np.flatnonzero(np.arange(len(runs)) >= starts[runs])}
+
+    return rows
+
+
+def scan(
+    parts: Sequence[StoredPart],
+    time_column: str,
+    measures: Sequence[str],
+    windows: Windows,
+    with_curves: bool,
+) -> tuple[dict[str, Columns], dict[str, Columns]]:
+    """Return, by measure, each run's means in the windows, and the curve across runs.
+
+    Values that are missing or not finite are left out.
+    """
+    means: dict[str, list[Columns]] = {measure: [] for measure in measures}
+    curves = {measure: RunningCurve() for measure in measures if with_curves}
+    for part in parts:
+        with part.open() as file:
+            table = file.read(["run", time_column, *measures], use_threads=False)
+        runs, times = table["run"].to_numpy() - part.runs.start, table[time_column].to_numpy()
+        inside = windows(runs, times)
+        if with_curves:
+            places, distinct = pd.factorize(times, sort=True)
+        for measure in measures:
+            values = np.full(len(table), np.nan)
+            if measure in table.column_names:
+                values = table[measure].cast(pa.float64(), safe=False).to_numpy()
+            found = {
+                name: _run_means(runs[rows], values[rows], len(part.runs))
+                for name, rows in inside.items()
+            }
+            means[measure].append({"run": np.array(part.runs)} | found)
+            if with_curves:
+                curves[measure].add(distinct, places, values)
+    return (
+        {measure: join(blocks) for measure, blocks in means.items()},
+        {measure: curve.columns(time_column) for measure, curve in curves.items()},
+    )
+
+
+def _run_means(runs: Array, values: Array, count: int) -> Array:
+    finite = np.isfinite(values)
+    rows = np.bincount(runs[finite], minlength=count)
+    return np.bincount(runs[finite], values[finite], count) / np.where(rows, rows, np.nan)

@@ -1,0 +1,84 @@
+import csv
+import io
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import batch
+from batch.figures import heat_map_figure, scatter_figure
+
+
+def study(keys):
+    return batch.run_study(keys, "out", workers=1, progress=False)
+
+
+def test_curves_have_a_panel_a_band_and_the_types_own_color():
+    parameters = {"agent_type": ["gf-int", "nf"], "environment": ["static", "dynamic"]}
+    results = study({"model": "commons", "runs": 3, "steps": 20, "parameters": parameters})
+    figure = batch.curves_figure(results)
+    assert [axis.get_title() for axis in figure.axes] == [
+        "environment = static",
+        "environment = dynamic",
+    ]
+    lines = figure.axes[1].get_lines()
+    assert [line.get_color() for line in lines] == list(map(batch.type_color, ["gf-int", "nf"]))
+    rows = results.frame().query("agent_type == 'nf' and environment == 'dynamic'")
+    assert lines[1].get_ydata() == pytest.approx(rows.groupby("cycle")["total_reward"].mean())
+    assert len(figure.axes[1].collections) == 2
+
+
+def test_the_papers_types_differ_in_color():
+    for names in (
+        "nf faf fef gf-int gf-sub gf-sv mine",
+        "dyna dyna-continue dyna-continue-2x mula-random mula-roulette mula-best mula-all mine",
+    ):
+        assert len(set(map(batch.type_color, names.split()))) == len(names.split())
+
+
+def test_a_heat_map_puts_each_mean_in_its_cell(ramp):
+    results = study(ramp({"slope": [2, 1, 3], "pause": [0, 1e-9]}, runs=10))
+    axis = heat_map_figure(results).axes[0]
+    assert (axis.get_xlabel(), axis.get_ylabel()) == ("slope", "pause")
+    assert axis.images[0].get_array().tolist() == [[13.5, 22.5, 31.5]] * 2
+    batch.write_report(results)
+    assert sorted(path.name for path in Path("out/figures").iterdir()) == [
+        f"{kind}-height.{suffix}" for kind in ("curves", "heat-map") for suffix in ("png", "svg")
+    ]
+
+
+def test_many_samples_are_drawn_as_points(ramp):
+    results = study(ramp({"slope": {"low": 0, "high": 1}}, runs=10, samples=16))
+    (points,) = scatter_figure(results).axes[0].get_lines()
+    assert points.get_ydata() == pytest.approx(9 * points.get_xdata() + 4.5)
+    assert "too many conditions" in batch.write_report(results).read_text(encoding="utf-8")
+
+
+def test_users_text_stays_text(ramp):
+    labels = ["<script>alert(1)</script>", "=1+1", r"_$\nonsense$", "a,\nb"]
+    results = study(ramp({"label": labels}, title="<b>Mine</b>"))
+    page = batch.write_report(results).read_text(encoding="utf-8")
+    assert "&lt;script&gt;alert(1)" in page
+    assert "<script" not in page
+    assert "<b>" not in page
+    assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
+    assert pd.read_csv("out/summary.csv")["label"].tolist() == [labels[0], "'=1+1", *labels[2:]]
+    assert len(batch.curves_figure(results).legends[0].get_texts()) == 4
+
+
+def test_csv_guards_text_and_leaves_numbers():
+    frame = pd.DataFrame({"@name": ["-x", " =y", "a\r=z", None], "value": [-1, -2.5, 3, 4]})
+    assert list(csv.reader(io.StringIO(batch.to_csv(frame), newline=""))) == [
+        ["'@name", "value"],
+        ["'-x", "-1.0"],
+        ["' =y", "-2.5"],
+        ["a\r=z", "3.0"],
+        ["", "4.0"],
+    ]
+
+
+def test_one_run_of_one_step_can_be_reported():
+    results = study({"model": "commons", "runs": 1, "steps": 1})
+    assert "nan" not in re.sub(r'src="[^"]*"', "", batch.write_report(results).read_text("utf-8"))
+    assert pd.read_csv("out/summary.csv")["runs"].tolist() == [1]

@@ -1,0 +1,160 @@
+import os
+import signal
+from pathlib import Path
+
+import distributed
+import pandas as pd
+import psutil
+import pytest
+import tomli_w
+
+import batch
+from batch import chunks
+from commons_model import agent_types
+from mesa_learners import load_plugin
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+
+MODULE = """
+from commons_model import CommonsAgent, register
+from gains import GAIN
+
+@register("imported")
+class Imported(CommonsAgent):
+    def filter(self, others):
+        return self.reward * GAIN
+"""
+
+# A user's script, with no `if __name__ == "__main__"`.
+SCRIPT = """
+import sys
+
+import batch
+import imported_types
+from commons_model import CommonsAgent, register
+from mesa_learners import load_plugin
+
+load_plugin("my_types.py")
+
+@register("scripted")
+class Scripted(CommonsAgent):
+    def filter(self, others):
+        return super().filter(others) - 2
+
+types = ["gf-int", "shifted", "imported", "scripted", "installed", "nf:5,scripted:5"]
+keys = {"model": "commons", "runs": 3, "steps": 20, "parameters": {"agent_type": types}}
+batch.run(keys, "here", workers=1)
+batch.run(keys, "pool", workers=2)
+batch.run(keys, "dask", scheduler=sys.argv[1])
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A folder in which a package with an entry point is installed."""
+    folder = tmp_path_factory.mktemp("python") / "site-packages"
+    (info := folder / "extra-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: extra\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[mesa_learners.plugins]\nextra = extra\n")
+    source = MODULE.replace("from gains import GAIN", "GAIN = 3").replace("imported", "installed")
+    (folder / "extra.py").write_text(source)
+    return os.pathsep.join([str(folder), *filter(None, [os.environ.get("PYTHONPATH")])])
+
+
+@pytest.fixture(scope="module")
+def cluster(site):
+    """A scheduler and two worker processes on loopback, which cannot import the tests' files."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site.split(os.pathsep)[0])
+        local = distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            memory_limit=0,
+        )
+    with local:
+        yield local.scheduler_address
+
+
+def test_users_types_run_alike_everywhere(write, plugin, launch, site, cluster, same_data):
+    write("gains.py", "GAIN = 0.5")
+    write("imported_types.py", MODULE)
+    script = launch(write("script.py", SCRIPT), cluster, env=os.environ | {"PYTHONPATH": site})
+    output = script.communicate()[0]
+    assert script.returncode == 0, output
+    assert pd.read_parquet("here/results")["agent_type"].nunique() == 6
+    same_data("here", "pool")
+    same_data("here", "dask")
+
+
+def test_dask_workers_take_up_an_edited_plugin(plugin, cluster, same_data):
+    keys = {"model": "commons", "runs": 4, "steps": 30, "parameters": {"agent_type": "shifted"}}
+    for folder, sign in (("first", "+"), ("second", "* -")):
+        agent_types.unregister("shifted")
+        plugin.write_text(plugin.read_text().replace("+", sign))
+        load_plugin(plugin)
+        batch.run(keys, folder, scheduler=cluster, progress=False)
+        batch.run(keys, f"{folder}-here", workers=1, progress=False)
+        same_data(folder, f"{folder}-here")
+    assert not pd.read_parquet("first/results").equals(pd.read_parquet("second/results"))
+
+
+def test_a_dask_worker_killed_mid_study_costs_nothing(ramp, started, cluster, same_data):
+    keys, killed = ramp({"pause": 0.03, "slope": [1, 2]}, runs=20), []
+
+    def kill_one(done, total):
+        if 0 < done < total and not killed:
+            killed.append(started()[-1])
+            psutil.Process(killed[0]).kill()
+
+    assert batch.run_study(keys, "out", scheduler=cluster, progress=kill_one).complete
+    assert killed
+    batch.run(keys, "fresh", workers=1, progress=False)
+    same_data("out", "fresh")
+
+
+def test_chunking_changes_no_result(monkeypatch, same_data):
+    keys = {"model": "commons", "runs": 5, "steps": 20, "record_agents": True}
+    batch.run(keys, "whole", workers=1, progress=False)
+    monkeypatch.setattr(chunks, "_MAX_VALUES", 1)
+    batch.run(keys, "pieces", workers=1, progress=False)
+    assert len(os.listdir("pieces/results")) == 5
+    same_data("whole", "pieces")
+    same_data("whole", "pieces", "agents")
+
+
+def test_a_run_that_kills_its_worker_is_one_failure(ramp):
+    with pytest.raises(batch.RunsFailedError, match="its worker died") as caught:
+        batch.run(ramp({"fault": "exit"}), workers=2, progress=False)
+    assert [failure.run_seed % 4 for failure in caught.value.failures] == [1]
+    assert caught.value.frame["run"].nunique() == 3
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_a_stopped_command_resumes(how, ramp, write, launch, started, wait_for, command):
+    # Files that must not be taken for our packages, or for the standard library's.
+    for name in ("batch", "server", "queue"):
+        write(f"{name}.py", "raise SystemExit('the wrong module')")
+    keys = ramp({"pause": 0.02}, runs=150)
+    words = ["run", write("study.toml", tomli_w.dumps(keys)), "--no-report", "--out"]
+    process = launch("-P", "-m", "batch", *words, "out", "--workers", 2)
+    wait_for(lambda: process.poll() is not None or list(Path("out/results").glob("*.parquet")))
+    if how == "kill":
+        process.kill()
+    else:
+        os.killpg(process.pid, signal.SIGINT)
+    # This returns only when the workers too have closed the pipe.
+    output = process.communicate(timeout=60)[0]
+    if how == "ctrl-c":
+        assert process.returncode == 130
+        assert "the same command resumes" in output
+        assert "Traceback" not in output
+    kept, before = batch.Results("out").finished_runs, len(started())
+    assert 0 < kept < 150
+    assert command(*words, "out", "--workers", 1).exit_code == 0
+    assert len(started()) - before == 150 - kept
+    frame = pd.read_parquet("out/results")
+    assert frame["run"].tolist() == [run for run in range(150) for _ in range(10)]
+    assert (frame["height"] == frame["Step"] + frame["run_seed"] % 10).all()
