@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import pydantic
 from pydantic import Field
 
-from mesa_learners.dyna import DynaLearner, DynaSettings, FirstTable, PooledLearner
+from mesa_learners.dyna import DynaLearner, PooledLearner
 from mesa_learners.dyna_rehearsal import (
     BestRehearsal,
     DynaAgent,
@@ -15,6 +15,7 @@ from mesa_learners.dyna_rehearsal import (
     RouletteRehearsal,
     RoundRehearsal,
 )
+from mesa_learners.dyna_settings import DynaSettings, FirstTable
 from mesa_learners.overrides import is_stock, stock
 from mesa_learners.parameters import Parameters
 from mesa_learners.registry import Registry
@@ -66,10 +67,10 @@ class MazeAgent(DynaAgent):
         n_states: int | None,
     ) -> None:
         given = {name: getattr(settings, name) for name in DynaSettings.model_fields}
-        given["planning_steps"] *= self.planning_rounds
         from_zero = self.first_table == "mean" and not settings.mean_start
         first_table: FirstTable = "zero" if from_zero else self.first_table
         learner = self.learner_type(actions, n_states, first_table=first_table, **given)
+        learner.records["planning_steps"] *= self.planning_rounds
         super().__init__(model, learner, self.controller_type())
 
     def is_stock(self) -> bool:

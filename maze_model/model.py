@@ -215,6 +215,8 @@ class MazeModel(LearningModel, RowView):
         while records and (now := self.real_steps) < stop:
             if now == self._stretch_ends:
                 self._begin_stretch()
+            if now >= self._record_ends:
+                raise RuntimeError("The run cannot go on: model.move was called outside a step.")
             until = min(
                 stop,
                 self._stretch_ends,
@@ -245,7 +247,7 @@ class MazeModel(LearningModel, RowView):
     def _walk_compiled(self, until: int, rows: NDArray[np.float64]) -> int:
         agent, learner, controller = self.agent, self.agent.learner, self.agent.controller
         learner.make_room()
-        agent.evaluation = controller.similarities = agent.evaluate(())
+        controller.similarities = agent.evaluate(())
         written = walking.walk(
             self._rows.records,
             self._world,
@@ -261,18 +263,20 @@ class MazeModel(LearningModel, RowView):
         )
         agent.state, agent.action = learner.state, learner.action
         agent.reward = agent.filtered = self._last_reward
+        agent.evaluation = controller.similarities.copy()
         return written
 
     def _walk_in_python(self, until: int, rows: NDArray[np.float64]) -> int:
         before = self.real_steps
-        self.agent.step()
+        try:
+            self.agent.step()
+        finally:  # A run that is interrupted here can then go on.
+            if is_due := self.real_steps == self._record_ends > before:
+                walking.close_record(self._row, self.rmse, rows[0])
         if (moves := self.real_steps - before) != 1:
             name = type(self.agent).__name__
             raise RuntimeError(f"{name}.step should call model.move once; it did {moves} times.")
-        if self.real_steps != self._record_ends:
-            return 0
-        walking.close_record(self._row, self.rmse, rows[0])
-        return 1
+        return int(is_due)
 
 
 def _count(name: str, value: Any) -> int:

@@ -14,7 +14,8 @@ import numpy as np
 
 from maze_model.agents import MethodSettings, methods
 from mesa_learners import dyna_storage
-from mesa_learners.dyna import Values, checked_reward
+from mesa_learners.dyna import Values
+from mesa_learners.dyna_settings import checked_reward
 from mesa_learners.model import LearningModel
 
 FORMAT, VERSION = "mesa-learners multi-user learner", 1

@@ -16,7 +16,7 @@ _DRAWN = {WALL: "#W@1", FLOOR: ".F-0 ", START: "SA", GOAL: "GB", HOLE: "H*"}
 _MOVING_AI = {WALL: "@OTW", FLOOR: ".GS"}
 _MOVING_AI_HEADER = re.compile(r"\s*(?:type\s+\w+|(height|width)\s+(\d{1,9})|map)\s*", re.I)
 # Spreadsheets and NumPy write 1 as 1.0 or as 1.000e+00.
-_DECIMALS = re.compile(r"(?<=[01])\.0+(?:e\+00)?\b", re.I)
+_DECIMALS = re.compile(r"(?<=[01])(?:\.0+|(?:\.0+)?e\+00)(?![\w.])", re.I)
 
 Lines = dict[int, str]
 """Rows of text by their line numbers in the file."""

@@ -90,7 +90,8 @@ class Population:
         goals = maze.goals
         if wish := {"shared": 0, "by-kind": kind, "by-user": number}[parameters.user_goals]:
             places = self._can_be_goal.nonzero()[0]
-            goals = (int(generator_for(self._run_seed, wish, "goal").choice(places)),)
+            if len(elsewhere := places[~np.isin(places, goals)]):
+                goals = (int(generator_for(self._run_seed, wish, "goal").choice(elsewhere)),)
         return User(maze, number, kind, 0, goals, success, *self._payoffs(goals, pay))
 
     def drifted(self, user: User) -> User:

@@ -1,56 +1,30 @@
 """Dyna-Q with a table and a model for each user (Katagami, Nitta and Miyazaki §4)."""
 
-import math
-import numbers
 import secrets
 from collections.abc import Hashable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from mesa_learners import dyna_rules
 from mesa_learners.dyna_labels import Labels
-from mesa_learners.dyna_memory import TALLY, Memory, enlarged, is_full
+from mesa_learners.dyna_memory import Memory, enlarged, is_full
 from mesa_learners.dyna_rules import DYNA
-from mesa_learners.dyna_similarity import FIT, MEASURES, Measure, add_all_scores, fill_similarities
+from mesa_learners.dyna_settings import (
+    DynaSettings,
+    FirstTable,
+    PoolingSettings,
+    TableSettings,
+    check_size,
+    checked_reward,
+)
+from mesa_learners.dyna_similarity import FIT, MEASURES, add_all_scores, fill_similarities
 from mesa_learners.overrides import Watched, is_stock, stock
-from mesa_learners.parameters import ParameterError, Parameters
 from mesa_learners.rows import Cell, Rows, RowView, fraction
 from mesa_learners.streams import stream_for
 
-MAX_BYTES = 4 * 2**30
-FirstTable = Literal["mean", "zero", "shared"]
 Values = NDArray[np.float64]
-
-
-class DynaSettings(Parameters):
-    """The settings of a `DynaLearner`."""
-
-    planning_steps: int = Field(
-        10, ge=0, le=100_000, description="X: the updates in each round of planning."
-    )
-    learning_rate: float = Field(
-        0.1, ge=0, le=1, description="The share of the error that one Q update removes."
-    )
-    discount: float = Field(
-        0.95, ge=0, le=0.9999, description="The weight of the next state's value."
-    )
-    epsilon: float = Field(0.1, ge=0, le=1, description="The chance of a random action.")
-    forgetting: float = Field(
-        0.0,
-        ge=0,
-        le=1,
-        description="The share of an action's counts that a model drops each time it is tried.",
-    )
-    similarity: Measure = Field(
-        "total-variation", description="How two users' models are compared."
-    )
-
-
-class _Table(Parameters):
-    first_table: FirstTable
 
 
 class Outcome(NamedTuple):
@@ -104,7 +78,7 @@ class DynaLearner(RowView, metaclass=Watched):
         seed: int | None = None,
         **settings: Any,
     ) -> None:
-        self.first_table = _Table.check({"first_table": first_table}).first_table
+        self.first_table = TableSettings.check({"first_table": first_table}).first_table
         self.actions, self.states = Labels("action", actions), Labels("state", n_states)
         self.users = Labels("user", None)
         checked = dict(DynaSettings.check(settings))
@@ -223,7 +197,10 @@ class DynaLearner(RowView, metaclass=Watched):
     @stock
     def choose(self, state: Hashable) -> Any:
         """Pick an action ε-greedily by `values`, and remember it for `update`."""
-        index = dyna_rules.choose_action(self._row, np.ascontiguousarray(self.values(state), float))
+        values = np.ascontiguousarray(self.values(state), float)
+        if values.shape != (len(self.actions),):
+            raise ValueError(f"values should return {len(self.actions)} numbers; got {values}")
+        index = dyna_rules.choose_action(self._row, values)
         DynaLearner._state.write(self, self._state_number(state))
         DynaLearner._action.write(self, index)
         return self.actions[index]
@@ -304,11 +281,6 @@ class DynaLearner(RowView, metaclass=Watched):
         return self.states.index(state)
 
 
-class _Pooling(Parameters):
-    prior_weight: float = Field(gt=0)
-    enough_visits: float = Field(ge=0)
-
-
 class PooledLearner(DynaLearner):
     """Plans by expected backups on the user's own counts, with all others' counts as a prior.
 
@@ -322,24 +294,8 @@ class PooledLearner(DynaLearner):
         self, *arguments: Any, prior_weight: float = 8, enough_visits: float = 2, **settings: Any
     ) -> None:
         super().__init__(*arguments, **settings)
-        pooling = _Pooling.check({"prior_weight": prior_weight, "enough_visits": enough_visits})
+        pooling = PoolingSettings.check(
+            {"prior_weight": prior_weight, "enough_visits": enough_visits}
+        )
         for name, value in (dict(pooling) | {"pools": 1}).items():
             self._rows.records[name] = value
-
-
-def checked_reward(reward: Any) -> float:
-    """Return a reward as a float, or refuse one that would spoil the tables."""
-    if isinstance(reward, float | numbers.Real | np.bool_) and math.isfinite(reward):
-        return float(reward)
-    raise ValueError(f"reward: should be a finite number; got {reward!r}")
-
-
-def check_size(users: int, pairs: int, outcomes: int = 0) -> None:
-    """Refuse a learner that would take more than `MAX_BYTES`."""
-    # For each pair a user has a value, a total and a place in `tried`.
-    if (size := users * (20 * pairs + TALLY.itemsize * outcomes)) > MAX_BYTES:
-        problem = (
-            f"{users:,} users with {pairs:,} pairs of a state and an action would take "
-            f"{size / 2**30:,.1f} GiB; the limit is {MAX_BYTES >> 30} GiB"
-        )
-        raise ParameterError({"n_users": problem})

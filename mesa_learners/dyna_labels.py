@@ -60,6 +60,8 @@ class Labels:
     def add(self, label: Hashable) -> None:
         """Give a new value the next number."""
         assert self._numbers is not None
+        if label != label:
+            raise ValueError(f"{self.kind}: cannot be NaN, which never equals itself")
         self._numbers[label] = len(self._labels)
         self._labels.append(label)
 

@@ -94,7 +94,7 @@ class Rehearsal(Controller, RowView):
     @stock
     def receive(self, evaluation: Any) -> None:
         """Take the similarity of each other user."""
-        self.similarities = np.ascontiguousarray(evaluation, float)
+        self.similarities = np.array(evaluation, float, ndmin=1)
 
     @stock
     def adapt(self) -> None:
@@ -150,6 +150,7 @@ class DynaAgent(LearningAgent):
 
     learner: DynaLearner
     controller: Rehearsal
+    evaluation: Any
 
     def __init__(
         self, model: Any, learner: DynaLearner, controller: Rehearsal | None = None
@@ -188,6 +189,11 @@ class DynaAgent(LearningAgent):
     ) -> None:
         """Learn from the last action, and then from the model of the user who is picked."""
         super().learn(reward, next_state, others, done)
+        if self.controller.similarities.shape != self.learner.fits.shape:
+            raise ValueError(
+                f"{type(self).__name__}.evaluate should return a number for each of "
+                f"learner.others; got {self.evaluation!r}"
+            )
         if self.controller.picked is not None:
             self.learner.fits["rehearsals"][self.controller.picked] += 1
             self.learner.rehearse(self.rehearsed)

@@ -1,0 +1,62 @@
+"""Print the tables of docs/maze.md: each method's error and reward over users 2 to 10.
+
+Run it with `python examples/maze_results.py [RUNS]`.
+"""
+
+import sys
+import time
+from typing import Any
+
+import numpy as np
+
+from maze_model import MazeModel, methods
+
+# The settings of mula-pooled were chosen on seeds 0 to 23.
+FIRST_SEED = 1000
+
+PAPER = {
+    "5 cells": {"stochastic_cells": 5},
+    "25 cells": {"stochastic_cells": 25},
+    "40 cells": {"stochastic_cells": 40},
+    "40 cells, 3 kinds": {"stochastic_cells": 40, "user_kinds": 3},
+}
+HARDER = {
+    "3 goals": {"user_kinds": 3, "user_goals": "by-kind"},
+    "A goal each": {"user_goals": "by-user"},
+    "Drift": {"drift_period": 500},
+    "Drift, forgetting": {"drift_period": 500, "forgetting": 0.2},
+    "Returning": {"visits": 10, "user_order": "random"},
+    "Brief": {"n_users": 50, "steps_per_user": 100},
+}
+
+
+def print_table(rows: dict[str, Any], populations: dict[str, Any], runs: int) -> None:
+    """Print RMSE ± its standard error, reward in hundreds, and the CPU time of a run."""
+    print("\n| Method |", " | ".join(populations), "| ms |")
+    print("|---" * (len(populations) + 2) + "|")
+    for name, method in rows.items():
+        cells, start = [], time.process_time()
+        for population in populations.values():
+            scores = []
+            for seed in range(FIRST_SEED, FIRST_SEED + runs):
+                model = MazeModel(run_seed=seed, **method, **population)
+                records = model.run_steps(model.max_steps)
+                later = records["user"] > 0
+                scores.append((records["rmse"][later].mean(), records["reward"][later].sum() / 100))
+            (rmse, reward), error = np.mean(scores, axis=0), np.std(scores, axis=0)[0] / runs**0.5
+            cells.append(f"{rmse:.1f} ± {error:.1f} ({reward:.0f})")
+        milliseconds = 1000 * (time.process_time() - start) / runs / len(populations)
+        print(f"| {name} |", " | ".join(cells), f"| {milliseconds:.0f} |")
+
+
+if __name__ == "__main__":
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+    MazeModel().run()  # Compiling is left out of the times.
+    named = {name: {"method": name} for name in methods}
+    equal_time = {
+        f"{name}, X = {steps}": {"method": name, "planning_steps": steps}
+        for name, steps in (("mula-pooled", 5), ("mula-random", 20), ("mula-random", 100))
+    }
+    print_table(named | equal_time, PAPER, runs)
+    few = ("dyna", "dyna-continue-2x", "mula-roulette", "mula-best", "mula-pooled")
+    print_table({name: named[name] for name in few}, HARDER, runs)
