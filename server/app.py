@@ -37,9 +37,10 @@ class Tab:
 
 
 @solara.component
-def Layout(children: list[solara.Element]) -> None:
+def Layout(children: list[object]) -> None:
     """The menu and the open page. Only a layout keeps its state as the path changes."""
     tab, router = solara.use_memo(Tab, []), solara.use_router()
+    solara.use_memo(lambda: setattr(solara.lab.theme, "dark", False), [])
     solara.use_effect(lambda: tab.comparison.cancel, [])
     path = f"/{router.parts[0]}" if router.parts else "/"
     pages = [{"path": to, "label": label, "is_open": to == path} for to, label in _PAGES.items()]
@@ -47,7 +48,7 @@ def Layout(children: list[solara.Element]) -> None:
         solara.Style(widgets.STYLE)
         solara.Title(f"{_PAGES[path]} · mesa-learners")
         with widgets.box("header"):
-            widgets.Menu(scene={"pages": pages}, event_go=router.push)
+            widgets.menu({"pages": pages}, lambda sent: router.push(*sent))
             solara.lab.ThemeToggle(enable_auto=False)
         if path == "/maze":
             MazePage(tab.maze)

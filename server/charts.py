@@ -113,7 +113,7 @@ class _Axis:
     end: float
 
     def percent(self, values: Floats | float) -> Floats:
-        return 100 * (np.asarray(values) - self.start) / ((self.end - self.start) or 1)
+        return np.asarray(100 * (values - self.start) / ((self.end - self.start) or 1))
 
 
 def _latest(curve: Curve, digits: int) -> str:

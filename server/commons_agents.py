@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from batch.experiment import counted
 from commons_model import ACTIONS, CommonsAgent, CommonsModel
 from server.charts import Curve, chart, number
 from server.forms import Scene, summary
@@ -65,7 +66,7 @@ def filter_chart(model: CommonsModel, selected: int) -> Scene:
     """Return what the agent would have learned from, for each raw reward it might have had."""
     agent, parameters = players(model)[selected], model.parameters
     reach = max(map(abs, parameters.payoffs)) + abs(model.delta) * parameters.n_agents
-    reach = max(reach, abs(agent.reward), 1.0)
+    reach = 1.2 * max(reach, abs(agent.reward), 1.0)
     # The general filter has its corner at the neighborhood mean.
     corner = np.clip(agent.neighborhood_mean, -reach, reach)
     raw = np.sort(np.append(np.linspace(-reach, reach, 41), corner))
@@ -87,20 +88,17 @@ def q_table(model: CommonsModel, selected: int) -> Scene:
     q, state = agent.learner.q, agent.next_state
     size = np.abs(q).max(axis=1)
     shown = np.sort(np.argsort(-size, kind="stable")[:MAX_TABLE_ROWS])
-    largest = size.max() or 1.0
 
-    def row(state: int) -> Scene:
-        values = q[state].tolist()
-        return {
-            "state": list(agent.describe_state(state)),
-            "values": [number(value) for value in values],
-            "heat": [round(value / largest, 2) for value in values],
-        }
+    def row(state: int) -> tuple[tuple[str, ...], list[float]]:
+        return agent.describe_state(state), [round(value, 1) for value in q[state].tolist()]
 
     is_cut = len(shown) < len(q)
     return {
         "actions": list(ACTIONS),
-        "note": f"the {len(shown)} largest of {len(q):,} states" if is_cut else f"{len(q)} states",
+        "note": f"the {len(shown)} largest of {len(q):,} states"
+        if is_cut
+        else counted(len(q), "state"),
+        "largest": float(size.max() or 1),
         "now": row(state),
         "chances": [f"{chance:.0%}" for chance in agent.learner.probabilities(state)],
         "rows": [row(state) for state in shown.tolist()],

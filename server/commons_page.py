@@ -21,19 +21,17 @@ def CommonsPage(player: CommonsPlayer) -> None:
             playing.controls(player, redraws)
             with box("row", "upper"):
                 with box("card", "square"):
-                    widgets.AgentRing(scene=ring, event_pick=redraws(player.pick))
+                    widgets.ring(ring, redraws(player.pick))
                 with box("card", "wide"):
-                    widgets.Chart(scene=commons_charts.reward_chart(*run, player.earlier_curve()))
+                    widgets.chart(commons_charts.reward_chart(*run, player.earlier_curve()))
             with box("row", "lower"):
                 with box("card"):
-                    widgets.Chart(scene=commons_charts.actions_chart(*run))
+                    widgets.chart(commons_charts.actions_chart(*run))
                 with box("card"):
-                    widgets.Chart(scene=commons_charts.slopes_chart(*run))
+                    widgets.chart(commons_charts.slopes_chart(*run))
                 with box("card"):
-                    widgets.Chart(scene=commons_charts.delta_chart(*run))
-                    widgets.DeltaControl(
-                        scene=player.delta_scene(), event_hold=redraws(player.hold_delta)
-                    )
+                    widgets.chart(commons_charts.delta_chart(*run))
+                    widgets.delta(player.delta_scene(), redraws(player.hold_delta))
         with box("side"):
             playing.parameters(player, redraws)
             if player.selected is not None:
@@ -44,6 +42,6 @@ def inspector(model: CommonsModel, place: int, on_close: widgets.Event | None) -
     """Add a card with one agent's signals, filter and Q-table."""
     with box("card", "inspector"):
         signals = commons_agents.signals(model, place) | {"closes": on_close is not None}
-        widgets.Signals(scene=signals, event_pick=on_close)
-        widgets.Chart(scene=commons_agents.filter_chart(model, place))
-        widgets.QTable(scene=commons_agents.q_table(model, place))
+        widgets.signals(signals, on_close)
+        widgets.chart(commons_agents.filter_chart(model, place))
+        widgets.q_table(commons_agents.q_table(model, place))

@@ -26,15 +26,15 @@ def ComparePage(comparison: Comparison) -> None:
         with box("side"):
             with box("card"):
                 command = redraws(playing.dispatcher(comparison, _COMMANDS))
-                widgets.Contenders(scene=contenders, event_command=command)
+                widgets.contenders(contenders, command)
             with box("card", "parameters"):
                 fill = redraws(comparison.fill)
-                widgets.Fields(scene=comparison.form.scene(), event_fill=fill)
+                widgets.form(comparison.form.scene(), fill)
 
 
 def _findings(findings: Findings, on_measure: widgets.Event) -> None:
     with solara.Div(classes=["ml", "ml-toolbar"]):
-        widgets.StudyHeading(scene=findings.heading, event_show=on_measure)
+        widgets.heading(findings.heading, on_measure)
         for name, (label, contents) in findings.downloads.items():
             with solara.FileDownload(contents, name).key(name):
                 button = solara.v.Html(tag="button", attributes={"title": f"Download {name}"})
@@ -44,11 +44,11 @@ def _findings(findings: Findings, on_measure: widgets.Event) -> None:
     with box("panels"):
         for scene in findings.charts:
             with box("card"):
-                widgets.Chart(scene=scene)
+                widgets.chart(scene)
         if not findings.charts:
             with box("card"), box("empty"):
                 solara.Text("There are too many curves to draw. Try mesa-learners report.")
     with box("row"):
         for scene in findings.tables:
             with box("card"):
-                widgets.Intervals(scene=scene)
+                widgets.table(scene)

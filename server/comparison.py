@@ -23,11 +23,11 @@ MAX_TYPES = 12
 MAX_RUNS = 2000
 MAX_UPDATES = 5 * 10**9
 MAX_ROWS = 10**7
-_RECORDS = 600
+_RECORDS = 300
 
 
 class _Repeats(Parameters):
-    runs: int = Field(50, ge=1, le=MAX_RUNS, description="The runs of each type.")
+    runs: int = Field(200, ge=1, le=MAX_RUNS, description="The runs of each type.")
     seed: int = Field(
         Settings.model_fields["seed"].default,
         ge=0,

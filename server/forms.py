@@ -104,7 +104,7 @@ class Form:
         """Return the parameters that are set, unchecked."""
         return dict(self.typed)
 
-    def submit(self, use: Callable[[dict[str, Any]], None]) -> bool:
+    def submit(self, use: Callable[[dict[str, Any]], object]) -> bool:
         """Hand the typed values to `use`, keep its objections, and say whether it had none."""
         self.problems = {}
         try:

@@ -40,4 +40,5 @@ class History:
             return np.empty(0)
         ends = np.append(np.arange(width, self._length, width), self._length)
         starts = np.maximum(ends - width, 0)
-        return (self._sums[name][ends] - self._sums[name][starts]) / (ends - starts)
+        sums = self._sums[name]
+        return np.asarray((sums[ends] - sums[starts]) / (ends - starts))

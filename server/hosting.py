@@ -28,12 +28,18 @@ def serve(listener: socket.socket, study: Study | None) -> None:
     # Solara would like a cookie that other sites' frames can send. We would not.
     warnings.filterwarnings("ignore", "Cookies with samesite=none")
     app.Tab.first_study = study
+    click.echo("Loading the models. The first start compiles them, which can take a minute.")
+    tab = app.Tab()
+    tab.commons.step()
+    tab.maze.step()
 
     from solara.server.starlette import app as solara_app  # It reads SOLARA_APP on import.
 
     host, port = listener.getsockname()
     guarded = TrustedHostMiddleware(_own_pages_only(solara_app), [host, "localhost"])
-    config = uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=1)
+    config = uvicorn.Config(
+        guarded, log_level="warning", ws_per_message_deflate=False, timeout_graceful_shutdown=1
+    )
     page = "compare" if study else ""
     click.echo(f"Open http://{host}:{port}/{page} in a browser. Ctrl-C stops the server.")
     with contextlib.suppress(KeyboardInterrupt):

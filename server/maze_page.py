@@ -52,13 +52,13 @@ def MazePage(player: MazePlayer) -> None:
             playing.controls(player, redraws)
             with box("row", "upper"):
                 with box("card"):
-                    widgets.MazeMap(scene=maze_scenes.values_map(model))
+                    widgets.maze(maze_scenes.values_map(model))
                 with box("card"):
-                    widgets.MazeMap(scene=maze_scenes.error_map(model))
+                    widgets.maze(maze_scenes.error_map(model))
             with box("row", "lower", "tall"):
                 with box("card", "wide"):
-                    widgets.Chart(scene=errors)
+                    widgets.chart(errors)
                 with box("card"):
-                    widgets.Similarity(scene=maze_scenes.similarity(model))
+                    widgets.similarity(maze_scenes.similarity(model))
         with box("side"):
             playing.parameters(player, redraws)

@@ -15,7 +15,7 @@ from server.maze_form import LIMITS, MAX_CELLS
 # Cells of one shade share a path, so a large maze needs no more elements than a small one.
 SHADES = 24
 _SQUARE = "h1v1h-1z"
-_CORNER = "m.7 0h.3v.3z"
+_WAVE = "m.6 .17q.08-.12.16 0t.16 0"
 # Up, right, down and left, each drawn from its cell's top left corner.
 _ARROWS = (
     "m.5 .3l.16 .36h-.32z",
@@ -38,7 +38,12 @@ def error_map(model: MazeModel) -> Scene:
     optimal = model.optimal_q()
     errors = np.sqrt(np.mean((model.agent.learner.q - optimal) ** 2, axis=1))
     title, note = "Error against the optimum", "with the optimal moves"
-    return _map(model, title, note, errors, optimal.max(), optimal, "var(--ml-selfish)")
+    # The scale steps down as the error does, or late errors would be too faint to see.
+    worst, most = errors[~model.user_maze().ends].max(), optimal.max()
+    most = min(
+        scale for scale in (most / 10, most / 5, most / 2, most, max(most, worst)) if scale >= worst
+    )
+    return _map(model, title, note, errors, most, optimal, "var(--ml-selfish)")
 
 
 def rmse_curve(model: MazeModel, history: History) -> Curve:
@@ -64,7 +69,7 @@ def rmse_chart(model: MazeModel, history: History, earlier: Curve | None = None)
         (0, model.total_steps),
         x_label="step",
         y_covers=[0],
-        note="each rule marks a new user" if is_readable else "too many visits to mark",
+        note="numbers mark each user's arrival" if is_readable else "too many visits to mark",
         marks=marks,
     )
 
@@ -112,7 +117,7 @@ def _map(
         "shades": _shaded(maze.cells[is_open], heat[is_open] / (most or 1)),
         "scale": ["0", number(most, 0)],
         "arrows": "".join(map(_path, maze.cells[decided, None], arrows)),
-        "stochastic": _path(model.stochastic_cells, _CORNER),
+        "stochastic": _path(model.stochastic_cells, _WAVE),
         "marks": [
             {"letter": letter, "cell": maze.cell(state)}
             for letter, states in marks.items()

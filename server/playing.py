@@ -42,10 +42,10 @@ def dispatcher(target: object, names: tuple[str, ...]) -> Callable[..., object]:
 
 def controls(player: Player[Any], redraws: Redraws) -> None:
     """Add the stories and the transport bar."""
-    widgets.Stories(scene=player.stories_scene(), event_tell=redraws(player.tell))
-    widgets.Transport(
-        scene=player.transport_scene(),
-        event_command=redraws(dispatcher(player, _COMMANDS)),
+    widgets.stories(player.stories_scene(), redraws(player.tell))
+    widgets.transport(
+        player.transport_scene(),
+        redraws(dispatcher(player, _COMMANDS)),
     )
 
 
@@ -53,4 +53,4 @@ def parameters(player: Player[Any], redraws: Redraws) -> None:
     """Add the form."""
     with widgets.box("card", "parameters"):
         scene = player.form.scene(**dict(player.timeline.model.parameters))
-        widgets.Fields(scene=scene, event_fill=redraws(player.fill))
+        widgets.form(scene, redraws(player.fill))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import batch
@@ -99,7 +100,8 @@ class Findings:
             color, dashes = styles[value]["color"], styles[value]["linestyle"]
             return Curve(_cell(value), x, mean, color, "plain", (low, high), dashes)
 
-        edges = curves[["mean", "low", "high"]]
+        edges = curves[["mean", "low", "high"]].to_numpy(float)
+        edges = edges[np.isfinite(edges)]
         return [
             chart(
                 ", ".join(f"{name} {_cell(value)}" for name, value in shared.items())
@@ -110,7 +112,7 @@ class Findings:
                 ],
                 (min(0, float(times.min())), float(times.max())),
                 x_label=results.time_column,
-                y_covers=(edges.min(axis=None), edges.max(axis=None)),
+                y_covers=(edges.min(), edges.max()) if len(edges) else (),
                 note="mean and 95% band",
             )
             for shared, panel in panels

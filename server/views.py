@@ -32,7 +32,7 @@ def Ring(model: CommonsModel) -> None:
     """The agents, colored by their last action."""
     with _view(), widgets.box("card"):
         scene = commons_agents.ring(model, _selected(model), model.total_reward)
-        widgets.AgentRing(scene=scene, event_pick=lambda place: selected_agent.set(*place))
+        widgets.ring(scene, lambda place: selected_agent.set(*place))
 
 
 @solara.component
@@ -70,14 +70,14 @@ def DeltaChart(model: CommonsModel, frame: pd.DataFrame | None = None) -> None:
 def ValuesMap(model: MazeModel) -> None:
     """The maze, with the agent, its values and its greedy moves."""
     with _view(), widgets.box("card"):
-        widgets.MazeMap(scene=maze_scenes.values_map(model))
+        widgets.maze(maze_scenes.values_map(model))
 
 
 @solara.component
 def ErrorMap(model: MazeModel) -> None:
     """Each cell's error against the exact values, and the optimal moves."""
     with _view(), widgets.box("card"):
-        widgets.MazeMap(scene=maze_scenes.error_map(model))
+        widgets.maze(maze_scenes.error_map(model))
 
 
 @solara.component
@@ -85,14 +85,14 @@ def RmseChart(model: MazeModel, frame: pd.DataFrame | None = None) -> None:
     """The error over time, with the changes of user marked."""
     history = _use_history(model, frame, lambda _, columns: columns)
     with _view(), widgets.box("card"):
-        widgets.Chart(scene=maze_scenes.rmse_chart(model, history))
+        widgets.chart(maze_scenes.rmse_chart(model, history))
 
 
 @solara.component
 def SimilarityMap(model: MazeModel) -> None:
     """How alike the users are, and whose model is being rehearsed."""
     with _view(), widgets.box("card"):
-        widgets.Similarity(scene=maze_scenes.similarity(model))
+        widgets.similarity(maze_scenes.similarity(model))
 
 
 @contextlib.contextmanager
@@ -115,7 +115,7 @@ def _commons_chart(
     history = _use_history(model, frame, commons_charts.with_delta)
     span = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, max(model.cycle, 100))[-1]
     with _view(), widgets.box("card"):
-        widgets.Chart(scene=draw(model, history, int(span)))
+        widgets.chart(draw(model, history, int(span)))
 
 
 def _use_history(

@@ -1,5 +1,6 @@
-"""The Vue templates in `vue/`. Each draws a scene, and sends what the user does to `event_*`."""
+"""The Vue templates in `vue/`. Each draws a scene, and may send a list of what the user did."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,79 +9,39 @@ import solara
 
 from server.forms import Scene
 
-Event = Callable[[Any], object]
+Event = Callable[[list[Any]], object]
 
 STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
-@solara.component_vue("vue/chart.vue")
-def Chart(scene: Scene) -> None:
-    """Curves, bands and levels."""
+class Template:
+    """Adds the template `vue/NAME.vue` to a page, when called."""
+
+    def __init__(self, name: str) -> None:
+        def signature(text: str, event_send: Event | None = None) -> None: ...
+
+        self._element = solara.component_vue(f"vue/{name}.vue")(signature)
+
+    def __call__(self, scene: Scene, on_send: Event | None = None) -> None:
+        """Draw a scene."""
+        # As one string: Reacton, ipywidgets and Vue would each walk a dictionary, several times.
+        self._element(text=json.dumps(scene, ensure_ascii=False), event_send=on_send)
 
 
-@solara.component_vue("vue/form.vue")
-def Fields(scene: Scene, event_fill: Event) -> None:
-    """A form. Sends a field's name and text."""
-
-
-@solara.component_vue("vue/transport.vue")
-def Transport(scene: Scene, event_command: Event) -> None:
-    """Play, pause and the rest. Sends the name of a `Player`'s method, and its arguments."""
-
-
-@solara.component_vue("vue/stories.vue")
-def Stories(scene: Scene, event_tell: Event) -> None:
-    """Large buttons. Sends a button's index."""
-
-
-@solara.component_vue("vue/ring.vue")
-def AgentRing(scene: Scene, event_pick: Event) -> None:
-    """The commons' agents. Sends an agent's place."""
-
-
-@solara.component_vue("vue/signals.vue")
-def Signals(scene: Scene, event_pick: Event | None) -> None:
-    """One agent's signals. Sends `None` when it is closed."""
-
-
-@solara.component_vue("vue/q_table.vue")
-def QTable(scene: Scene) -> None:
-    """One agent's action values."""
-
-
-@solara.component_vue("vue/delta.vue")
-def DeltaControl(scene: Scene, event_hold: Event) -> None:
-    """A slider and a field for Δ. Sends text, which is empty to resume the schedule."""
-
-
-@solara.component_vue("vue/menu.vue")
-def Menu(scene: Scene, event_go: Event) -> None:
-    """The links to the pages. Sends a page's path."""
-
-
-@solara.component_vue("vue/maze.vue")
-def MazeMap(scene: Scene) -> None:
-    """A maze with a heat map and arrows."""
-
-
-@solara.component_vue("vue/similarity.vue")
-def Similarity(scene: Scene) -> None:
-    """How alike the users are, and who is being rehearsed."""
-
-
-@solara.component_vue("vue/contenders.vue")
-def Contenders(scene: Scene, event_command: Event) -> None:
-    """What to compare, and the progress. Sends the name of a `Comparison`'s method, and more."""
-
-
-@solara.component_vue("vue/heading.vue")
-def StudyHeading(scene: Scene, event_show: Event) -> None:
-    """A study's name and its measures. Sends a measure's name."""
-
-
-@solara.component_vue("vue/table.vue")
-def Intervals(scene: Scene) -> None:
-    """A table of means and their intervals."""
+chart = Template("chart")
+contenders = Template("contenders")
+delta = Template("delta")
+form = Template("form")
+heading = Template("heading")
+maze = Template("maze")
+menu = Template("menu")
+q_table = Template("q_table")
+ring = Template("ring")
+signals = Template("signals")
+similarity = Template("similarity")
+stories = Template("stories")
+table = Template("table")
+transport = Template("transport")
 
 
 def box(*classes: str) -> Any:

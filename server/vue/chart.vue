@@ -15,7 +15,7 @@
       </div>
       <span v-for="(tick, index) in scene.x_ticks" :key="'x' + index" class="ml-x-tick" :style="{ left: tick.at + '%' }">{{ tick.label }}</span>
       <span class="ml-x-label">{{ scene.x_label }}</span>
-      <div v-for="(mark, index) in scene.marks" :key="'m' + index" class="ml-mark" :style="{ left: mark.at + '%' }">{{ mark.label }}</div>
+      <div v-for="(mark, index) in scene.marks" :key="'m' + index" class="ml-mark" :style="{ left: mark.at + '%' }"><span>{{ mark.label }}</span></div>
       <svg viewBox="0 0 1000 1000" preserveAspectRatio="none">
         <polyline v-for="(path, index) in scene.paths" :key="index" :class="['ml-' + path.kind, 'ml-' + path.dashes]" :points="path.points" :style="{ color: path.color }" />
       </svg>
@@ -25,14 +25,18 @@
   </figure>
 </template>
 
+<script>
+module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+</script>
+
 <style id="ml-chart">
-.ml-chart { min-height: 9em; }
+.ml-chart { min-height: 8em; contain: size layout; }
 .ml-chart figcaption { display: flex; flex-wrap: wrap; gap: 0 1em; justify-content: space-between; align-items: baseline; }
 .ml-chart .ml-legend b:not(:empty) { display: inline-block; min-width: 2.3em; }
-.ml-plot { flex: 1; position: relative; margin: 0.5em 1em 2.2em 2.5em; font-variant-numeric: tabular-nums; }
-.ml-has-levels .ml-plot { margin-right: 5.6em; }
+.ml-plot { flex: 1; position: relative; margin: 0.8em 1em 2.2em 2.5em; contain: size layout; font-variant-numeric: tabular-nums; }
+.ml-has-levels .ml-plot { margin-right: 5.8em; }
 .ml-plot > * { position: absolute; }
-.ml-plot span, .ml-mark { font-size: 0.82em; line-height: 1.2; color: var(--ml-dim); white-space: nowrap; }
+.ml-plot span { font-size: 0.82em; line-height: 1.2; color: var(--ml-dim); white-space: nowrap; }
 .ml-plot svg { inset: 0; width: 100%; height: 100%; overflow: hidden; }
 .ml-plot polyline { fill: none; stroke: currentColor; stroke-width: 0.16em; stroke-linejoin: round; vector-effect: non-scaling-stroke; }
 .ml-plot .ml-level { stroke-width: 0.09em; stroke-dasharray: 5 4; }
@@ -50,7 +54,8 @@
 .ml-y-tick span { position: absolute; right: 100%; padding-right: 0.5em; transform: translateY(-55%); }
 .ml-x-tick { top: 100%; padding-top: 0.25em; transform: translateX(-50%); }
 .ml-x-label { top: 100%; left: 50%; padding-top: 1.45em; transform: translateX(-50%); }
-.ml-mark { top: 0; bottom: 0; padding-left: 0.3em; border-left: 1px dotted var(--ml-dim); }
+.ml-mark { top: 0; bottom: 0; border-left: 1px dotted var(--ml-dim); }
+.ml-mark span { position: absolute; bottom: 100%; line-height: 1; transform: translateX(-50%); }
 .ml-head { width: 0.6em; height: 0.6em; margin: -0.3em; border-radius: 50%; }
 .ml-level-name { left: 100%; padding-left: 0.7em; transform: translateY(-50%); }
 </style>

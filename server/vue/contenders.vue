@@ -1,19 +1,19 @@
 <template>
   <div class="ml ml-contenders">
     <div class="ml-models">
-      <button v-for="model in scene.models" :key="model" :aria-pressed="String(model === scene.model)" @click="command(['pick_model', model])">{{ model }}</button>
+      <button v-for="model in scene.models" :key="model" :aria-pressed="String(model === scene.model)" @click="send(['pick_model', model])">{{ model }}</button>
     </div>
     <div class="ml-types">
-      <button v-for="type in scene.types" :key="type.name" :aria-pressed="String(type.chosen)" :title="type.help" @click="command(['toggle', type.name])">
+      <button v-for="type in scene.types" :key="type.name" :aria-pressed="String(type.chosen)" :title="type.help" @click="send(['toggle', type.name])">
         <i class="ml-dot" :style="{ color: type.color }"></i>{{ type.name }}
       </button>
     </div>
     <div v-if="scene.running" class="ml-progress">
       <progress :value="scene.progress[0]" :max="scene.progress[1]"></progress>
       <small>{{ scene.progress[0].toLocaleString("en") }} of {{ scene.progress[1].toLocaleString("en") }}</small>
-      <button @click="command(['cancel'])">Cancel</button>
+      <button @click="send(['cancel'])">Cancel</button>
     </div>
-    <button v-else class="ml-primary" @click="command(['start'])">Compare</button>
+    <button v-else class="ml-primary" @click="send(['start'])">Compare</button>
     <p v-if="scene.problem" class="ml-problem" role="alert">{{ scene.problem }}</p>
     <p v-if="scene.note" class="ml-hint">{{ scene.note }}</p>
   </div>
@@ -21,6 +21,9 @@
 
 <script>
 module.exports = {
+  computed: {
+    scene: ({ text }) => JSON.parse(text),
+  },
   watch: {
     scene() {
       this.pollSoon();
@@ -35,7 +38,7 @@ module.exports = {
   methods: {
     pollSoon() {
       clearTimeout(this.timer);
-      if (this.scene.running) this.timer = setTimeout(() => this.command(["poll"]), 120);
+      if (this.scene.running) this.timer = setTimeout(() => this.send(["poll"]), 120);
     },
   },
 };

@@ -1,8 +1,8 @@
 <template>
   <div class="ml ml-delta" data-field="held_delta">
-    <input type="range" aria-label="Slide Δ" min="0" max="2" step="0.05" :value="shown" @input="draft = $event.target.value" @change="send" />
-    <input aria-label="Hold Δ at" :value="shown" :aria-invalid="Boolean(scene.problem)" @input="draft = $event.target.value" @change="send" />
-    <button :disabled="!scene.is_held" title="Let Δ follow its schedule again" @click="hold([''])">Release</button>
+    <input type="range" aria-label="Slide Δ" min="0" max="2" step="0.05" :value="shown" @input="draft = $event.target.value" @change="submit" />
+    <input aria-label="Hold Δ at" :value="shown" :aria-invalid="Boolean(scene.problem)" @input="draft = $event.target.value" @change="submit" />
+    <button :disabled="!scene.is_held" title="Let Δ follow its schedule again" @click="send([''])">Release</button>
     <p v-if="scene.problem" class="ml-problem" role="alert">{{ scene.problem }}</p>
   </div>
 </template>
@@ -11,13 +11,14 @@
 module.exports = {
   data: () => ({ draft: null }),
   computed: {
+    scene: ({ text }) => JSON.parse(text),
     shown() {
       return this.draft === null ? this.scene.text : this.draft;
     },
   },
   methods: {
-    send(event) {
-      this.hold([event.target.value]);
+    submit(event) {
+      this.send([event.target.value]);
       this.draft = null;
     },
   },

@@ -1,11 +1,15 @@
 <template>
   <div class="ml ml-toolbar ml-heading">
     <h2>{{ scene.title }} <small>{{ scene.note }}</small></h2>
-    <select aria-label="Measure" :value="scene.measure" @change="show([$event.target.value])">
+    <select aria-label="Measure" :value="scene.measure" @change="send([$event.target.value])">
       <option v-for="measure in scene.measures" :key="measure" :value="measure">{{ measure.replaceAll("_", " ") }}</option>
     </select>
   </div>
 </template>
+
+<script>
+module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+</script>
 
 <style id="ml-heading">
 .ml-heading { flex: 1 1 auto; margin-right: 0.8em; }

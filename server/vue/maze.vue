@@ -23,7 +23,7 @@
         <li>{{ scene.scale[0] }} <i class="ml-scale" :style="{ color: scene.color }"></i> {{ scene.scale[1] }}</li>
         <li><i class="ml-area ml-walker"></i> agent</li>
         <li>▶ best move</li>
-        <li><span class="ml-stochastic">◥</span> moves can fail</li>
+        <li><b>~</b> moves can fail</li>
       </ul>
     </template>
   </figure>
@@ -32,6 +32,7 @@
 <script>
 module.exports = {
   computed: {
+    scene: ({ text }) => JSON.parse(text),
     dot() {
       return Math.max(0.3, Math.max(...this.scene.size) / 70);
     },
@@ -47,7 +48,7 @@ module.exports = {
 .ml-maze text { fill: var(--ml-ink); font-size: 10px; font-weight: 700; }
 .ml-walls { fill: var(--ml-wall); }
 .ml-arrows { fill: var(--ml-ink); opacity: 0.75; }
-.ml-stochastic { fill: var(--ml-dim); color: var(--ml-dim); }
+.ml-stochastic { fill: none; stroke: var(--ml-ink); stroke-width: 0.04; stroke-linecap: round; }
 .ml-walker { fill: #ffc933; background: #ffc933; stroke: #10151c; stroke-width: 0.05; }
 .ml-mark-G circle { fill: var(--ml-altruistic); }
 .ml-mark-H circle { fill: var(--ml-waiting); }

@@ -1,9 +1,13 @@
 <template>
   <nav class="ml ml-menu">
     <h1>mesa-learners</h1>
-    <a v-for="page in scene.pages" :key="page.path" :href="page.path" :aria-current="page.is_open && 'page'" @click.exact.prevent="go(page.path)">{{ page.label }}</a>
+    <a v-for="page in scene.pages" :key="page.path" :href="page.path" :aria-current="page.is_open && 'page'" @click.exact.prevent="send([page.path])">{{ page.label }}</a>
   </nav>
 </template>
+
+<script>
+module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+</script>
 
 <style id="ml-menu">
 .ml-menu { flex: 1; align-self: stretch; display: flex; align-items: center; }

@@ -13,7 +13,7 @@
           <text y="17" class="ml-caption">total reward</text>
           <g v-for="(agent, place) in scene.agents" :key="place" class="ml-agent" :class="agent.role && 'ml-' + agent.role"
             :transform="'translate(' + agent.x + ' ' + agent.y + ')'" :data-action="agent.action"
-            role="button" tabindex="0" :aria-label="'Agent ' + agent.id" @click="pick([place])" @keydown.enter="pick([place])">
+            role="button" tabindex="0" :aria-label="'Agent ' + agent.id" @click="send([place])" @keydown.enter="send([place])">
             <title>Agent {{ agent.id }}, {{ agent.type }}</title>
             <circle class="ml-halo" :r="scene.radius * 1.25" />
             <circle :r="scene.radius" :style="{ fill: 'var(--ml-' + agent.action + ')' }" />
@@ -31,6 +31,7 @@
 <script>
 module.exports = {
   computed: {
+    scene: ({ text }) => JSON.parse(text),
     chosen() {
       return this.scene.agents.find((agent) => agent.role === "chosen");
     },

@@ -2,7 +2,7 @@
   <div class="ml ml-signals">
     <h2>
       {{ scene.title }} <small :title="scene.summary">{{ scene.type }}</small>
-      <button v-if="scene.closes" aria-label="Close" @click="pick([null])"><v-icon>mdi-close</v-icon></button>
+      <button v-if="scene.closes" aria-label="Close" @click="send([null])"><v-icon>mdi-close</v-icon></button>
     </h2>
     <ol v-if="scene.action">
       <li>Action <b><i class="ml-dot" :style="{ background: 'var(--ml-' + scene.action + ')' }"></i> {{ scene.action }}</b></li>
@@ -11,6 +11,10 @@
     <p v-else class="ml-hint">It has not acted yet. Take a step to see its signals.</p>
   </div>
 </template>
+
+<script>
+module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+</script>
 
 <style id="ml-signals">
 .ml.ml-signals button { float: right; height: 1.5em; padding: 0; border: none; }

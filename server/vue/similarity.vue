@@ -30,6 +30,7 @@
 <script>
 module.exports = {
   computed: {
+    scene: ({ text }) => JSON.parse(text),
     unit() {
       return this.scene.n_users / 10;
     },

@@ -1,11 +1,15 @@
 <template>
   <div class="ml ml-stories">
-    <button v-for="(story, index) in scene.stories" :key="index" :aria-pressed="String(story.chosen)" @click="tell([index])">
+    <button v-for="(story, index) in scene.stories" :key="index" :aria-pressed="String(story.chosen)" @click="send([index])">
       <v-icon>mdi-play-circle</v-icon>
       <span><b>{{ index + 1 }}. {{ story.title }}</b><small>{{ story.caption }}</small></span>
     </button>
   </div>
 </template>
+
+<script>
+module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+</script>
 
 <style id="ml-stories">
 .ml-stories { display: flex; flex-wrap: wrap; gap: var(--ml-gap); }

@@ -16,6 +16,10 @@
   </div>
 </template>
 
+<script>
+module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+</script>
+
 <style id="ml-table">
 .ml-table > div { max-height: 12em; overflow: auto; scrollbar-width: thin; }
 .ml-table table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }

@@ -1,9 +1,9 @@
 <template>
   <div class="ml ml-transport" :data-position="scene.position" :data-frame="scene.frame">
-    <button class="ml-primary ml-play" @click="command([scene.running ? 'pause' : 'play'])">
+    <button class="ml-primary ml-play" @click="send([scene.running ? 'pause' : 'play'])">
       <v-icon>{{ scene.running ? "mdi-pause" : "mdi-play" }}</v-icon>{{ scene.running ? "Pause" : "Play" }}
     </button>
-    <button v-for="[name, label, icon] in buttons" :key="name" :aria-label="label" :title="label" @click="command([name])">
+    <button v-for="[name, label, icon] in buttons" :key="name" :aria-label="label" :title="label" @click="send([name])">
       <v-icon>{{ icon }}</v-icon>
     </button>
     <label class="ml-seek">
@@ -13,7 +13,7 @@
     </label>
     <label>
       Speed
-      <select :value="scene.speeds.indexOf(scene.speed)" @change="command(['set_speed', Number($event.target.value)])">
+      <select :value="scene.speeds.indexOf(scene.speed)" @change="send(['set_speed', Number($event.target.value)])">
         <option v-for="(speed, notch) in scene.speeds" :key="notch" :value="notch">{{ speed.toLocaleString("en") }} / s</option>
       </select>
     </label>
@@ -32,6 +32,9 @@ module.exports = {
       ["reset", "Reset", "mdi-restore"],
     ],
   }),
+  computed: {
+    scene: ({ text }) => JSON.parse(text),
+  },
   watch: {
     scene() {
       // One seek is in flight at a time, so a drag cannot outrun the server.
@@ -53,7 +56,7 @@ module.exports = {
       const { running, wait, frame } = this.scene;
       const ask = () => {
         this.asked = performance.now();
-        this.command(["tick", frame]);
+        this.send(["tick", frame]);
       };
       // An animation frame comes only while the tab is visible, and up to 16 ms late.
       const delay = this.asked + wait - 12 - performance.now();
@@ -66,7 +69,7 @@ module.exports = {
     },
     seek() {
       this.sought = this.dragged;
-      this.command(["seek", this.sought]);
+      this.send(["seek", this.sought]);
     },
   },
 };

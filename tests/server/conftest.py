@@ -1,0 +1,85 @@
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import batch
+from benchmarks import browser as driving
+
+HOSTILE_TITLE = "<img src=x onerror=alert(1)> {{ 1 + 1 }}"
+PLUGIN = '''
+from commons_model import CommonsAgent, register
+
+
+@register("halver")
+class Halver(CommonsAgent):
+    """Learns from <b>half</b> its reward."""
+
+    def filter(self, others):
+        return self.reward / 2
+'''
+
+
+@pytest.fixture(scope="session")
+def results_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    parameters = {"agent_type": ["nf", "faf"], "environment": ["static", "dynamic"]}
+    experiment = {"title": HOSTILE_TITLE, "model": "commons", "runs": 4, "steps": 50}
+    batch.run_study(experiment | {"parameters": parameters}, folder, workers=1, progress=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def address(tmp_path_factory, results_folder):
+    """A server with a plugin and a results folder, started among files named like our packages."""
+    folder = tmp_path_factory.mktemp("user")
+    for name in ("server.py", "batch.py"):
+        (folder / name).write_text("raise SystemExit('This is the wrong module.')")
+    (folder / "plugin.py").write_text(PLUGIN)
+    with (
+        (folder / "errors").open("w") as errors,
+        driving.serving(
+            str(results_folder), "--plugin=plugin.py", cwd=folder, stderr=errors
+        ) as url,
+    ):
+        yield url
+        assert Path(errors.name).read_text() == ""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Playwright's event loop would get in the way of later tests, so it ends with each module.
+    if driving.find_chromium() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
+    expect.set_options(timeout=30_000)
+    with driving.chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens tabs, and fails the test if one logs an error or asks another host for anything."""
+    context, faults = browser.new_context(viewport=driving.LAPTOP), []
+    context.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    context.on("weberror", lambda error: faults.append(str(error.error)))
+
+    def open_at(url):
+        def check(request):
+            if (
+                not request.url.startswith(("blob:", "data:"))
+                and request.url.split("/")[2] != url.split("/")[2]
+            ):
+                faults.append(request.url)
+
+        page = context.new_page()
+        page.on("request", check)
+        page.on("websocket", check)
+        page.goto(url)
+        expect(page.locator(".ml h2").first).to_be_visible(timeout=120_000)
+        return page
+
+    yield open_at
+    seen = list(faults)
+    context.close()
+    assert seen == []

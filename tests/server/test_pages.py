@@ -1,0 +1,233 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import batch
+from benchmarks.browser import fill, press, reach, solara_run
+from commons_model import ACTIONS, CommonsModel
+from maze_model import MazeModel
+
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("browser")]
+
+
+def shown(value, digits):
+    return f"{value:z.{digits}f}".replace("-", "−")
+
+
+def legend(page, chart):
+    return page.get_by_role("figure", name=chart).locator(".ml-legend")
+
+
+def choose(page, name, value):
+    page.locator(f"[data-field={name}] select").select_option(value)
+
+
+def problem(page, name):
+    return page.locator(f"[data-field={name}]").get_by_role("alert")
+
+
+def position(page):
+    return int(page.locator(".ml-transport").get_attribute("data-position"))
+
+
+def expect_ring(page, model):
+    for agent in model.agents:
+        drawn = page.get_by_role("button", name=f"Agent {agent.unique_id}", exact=True)
+        expect(drawn).to_have_attribute("data-action", ACTIONS[agent.action])
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    return Path(started.value.path())
+
+
+def test_two_clicks_show_the_tragedy_and_its_cure(open_tab, address):
+    page = open_tab(address)
+    for story in ("The tragedy", "The cure"):
+        page.get_by_role("button", name=story).click()
+        expect(page.get_by_role("button", name="Pause")).to_be_visible()
+        press(page, "Run to the end")
+        reach(page, 3000)
+    nf, tuned = (
+        shown(CommonsModel(agent_type=name, run_seed=1).run(3000).total_reward[-20:].mean(), 1)
+        for name in ("nf", "gf-int")
+    )
+    expect(legend(page, "Total reward")).to_have_text(f"before: nf {nf} gf-int {tuned}")
+
+
+def test_play_pause_step_go_back_and_look_inside(open_tab, address):
+    page = open_tab(address)
+    choose(page, "agent_type", "gf-int")
+    press(page, "Play")
+    page.wait_for_function("document.querySelector('.ml-transport').dataset.position > 200")
+    press(page, "Agent 9")
+    press(page, "Pause")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    paused = position(page)
+    press(page, "Step")
+    reach(page, paused + 1)
+    page.get_by_role("slider", name="Go to a cycle").fill("121")
+    reach(page, 121)
+    press(page, "Step back")
+    reach(page, 120)
+
+    model = CommonsModel(run_seed=1)
+    model.run(120)
+    agent = model.agents[8]
+    expect_ring(page, model)
+    expect(page.locator(".ml-neighbor text")).to_have_text(["1", "2", "10"])
+    signals = agent.reward, agent.neighborhood_mean, agent.filtered, agent.evaluation
+    move = f"α {agent.controller.alpha_move:+z.2f}".replace("-", "−")
+    expect(page.locator(".ml-signals li b")).to_contain_text(
+        [ACTIONS[agent.action], *(shown(value, 2) for value in signals), move]
+    )
+    page.locator(".ml-q-rows").evaluate("list => list.scrollTop = list.scrollHeight")
+    last_row = page.locator(".ml-q-rows .ml-q-row").last.locator("> span")
+    expect(last_row.first).to_have_attribute("title", ", ".join(agent.describe_state(80)))
+    expect(last_row).to_have_text(["", *(shown(value, 1) for value in agent.learner.q[80])])
+    press(page, "Reset")
+    reach(page, 0)
+
+
+def test_a_bad_value_keeps_the_run_and_a_good_one_starts_another(open_tab, address):
+    page = open_tab(address)
+    press(page, "Step")
+    reach(page, 1)
+    for text, message in (("ten", "whole number"), ("5000", "at most 200"), ("<i>", "'<i>'")):
+        fill(page, "n_agents", text)
+        expect(problem(page, "n_agents")).to_contain_text(message)
+        assert position(page) == 1
+    fill(page, "n_agents", "12")
+    reach(page, 0)
+    expect(page.locator(".ml-agent")).to_have_count(12)
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    choose(page, "agent_type", "halver")
+    expect(page.get_by_text("Learns from <b>half</b> its reward.")).to_be_visible()
+    choose(page, "agent_type", "")
+    fill(page, "agent_type", "halver:2, nf:10")
+    expect(page.locator(".ml-agent text")).to_have_text(["halver"] * 2 + ["nf"] * 10)
+
+
+def test_delta_changes_mid_run_and_each_tab_has_its_own_model(open_tab, address):
+    page, other = open_tab(address), open_tab(address)
+    page.get_by_role("slider", name="Go to a cycle").fill("1000")
+    reach(page, 1000)
+    fill(page, "held_delta", "a lot")
+    expect(problem(page, "held_delta")).to_contain_text("should be a number")
+    fill(page, "held_delta", "0.25")
+    press(page, "Run to the end")
+    reach(page, 3000)
+    model = CommonsModel(agent_type="nf", run_seed=1)
+    model.run(1000)
+    model.delta = 0.25
+    total = model.run(2000).total_reward[-20:].mean()
+    expect(legend(page, "Total reward")).to_have_text(f"nf {shown(total, 1)}")
+    expect(legend(page, "Cost to each")).to_have_text("Δ 0.25")
+
+    press(other, "Step")
+    reach(other, 1)
+    expect(legend(other, "Cost to each")).to_have_text("Δ 1.00")
+    page.get_by_role("link", name="Maze").click()
+    reach(page, 0)
+    page.go_back()
+    reach(page, 3000)
+
+
+def test_the_fastest_speed(open_tab, address):
+    page = open_tab(address)
+    fill(page, "cycles", "100000")
+    page.get_by_label("Speed").select_option(label="100,000 / s")
+    press(page, "Play")
+    reach(page, 100_000)
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    model = CommonsModel(agent_type="nf", run_seed=1)
+    model.run(100_000)
+    expect_ring(page, model)
+
+
+def test_the_maze_plays_and_takes_a_file(open_tab, address, tmp_path):
+    page = open_tab(f"{address}/maze")
+    page.get_by_role("button", name="Rehearse others").click()
+    expect(page.get_by_text("rehearsing 1")).to_be_visible()
+    press(page, "Run to the end")
+    reach(page, 20_000)
+    final = MazeModel(run_seed=1).run().rmse.iloc[-1]
+    expect(legend(page, "RMSE")).to_have_text(f"mula-roulette {shown(final, 1)}")
+    expect(page.locator(".ml-mark")).to_have_text([str(user) for user in range(1, 11)])
+    expect(page.locator(".ml-bar")).to_have_count(9)
+
+    file = tmp_path / "lake.txt"
+    file.write_text("SFF?\n")
+    page.locator("input[type=file]").set_input_files(file)
+    expect(problem(page, "maze")).to_contain_text("line 1, column 4")
+    assert position(page) == 20_000
+    file.write_bytes(b"\xef\xbb\xbfSFFF\r\nFHFH\r\nFFFG\r\n")
+    page.locator("input[type=file]").set_input_files(file)
+    expect(problem(page, "stochastic_cells")).to_contain_text("at most 9")
+    fill(page, "stochastic_cells", "3")
+    reach(page, 0)
+    marks = page.get_by_role("figure", name="Learned values").locator("text")
+    expect(marks).to_have_text(["S", "H", "H", "G"])
+
+
+def test_compare_cancel_and_download(open_tab, address, results_folder, tmp_path):
+    page = open_tab(f"{address}/compare")
+    expect(page.locator(".ml-heading")).to_contain_text(
+        batch.Results(results_folder).settings.title
+    )
+    expect(page.get_by_role("figure")).to_have_count(2)
+
+    press(page, "halver")
+    fill(page, "runs", "0")
+    expect(problem(page, "runs")).to_contain_text("at least 1")
+    fill(page, "runs", "2000")
+    press(page, "Compare")
+    expect(page.locator("progress")).to_have_attribute("max", "8000")
+    press(page, "Cancel")
+    expect(page.get_by_text("Cancelled.")).to_be_visible()
+    expect(page.get_by_role("figure")).to_have_count(2)
+
+    fill(page, "runs", "5")
+    fill(page, "cycles", "100")
+    press(page, "Compare")
+    expect(legend(page, "total reward")).to_have_text("nf faf gf-int halver")
+    expect(page.locator(".ml-band")).to_have_count(4)
+    assert download(page, "PNG").read_bytes().startswith(b"\x89PNG")
+    assert "halver" in download(page, "SVG").read_text()
+    assert len(pd.read_csv(download(page, "Curves"))) == 4 * 100
+    data = pd.read_csv(download(page, "Data"))
+    experiment = tomllib.loads(download(page, "Experiment").read_text())
+    assert experiment["parameters"]["agent_type"].pop() == "halver"  # This process lacks it.
+    again = batch.run(experiment, workers=1, progress=False)
+    pd.testing.assert_frame_equal(data[: len(again)], again[data.columns], check_dtype=False)
+    final = again.query("agent_type == 'nf' and cycle >= 90").total_reward.mean()
+    means = page.get_by_role("table", name="Final mean")
+    expect(means.locator("td").nth(1)).to_have_text(shown(final, 2))
+
+    page.get_by_label("Measure").select_option("selfish")
+    expect(page.get_by_role("figure", name="selfish")).to_be_visible()
+    assert pd.read_csv(download(page, "Curves"))["mean"].between(0, 10).all()
+    press(page, "maze")
+    expect(page.locator("[data-field=maze]")).to_be_visible()
+    fill(page, "runs", "2")
+    press(page, "Compare")
+    expect(legend(page, "rmse")).to_have_text("dyna mula-roulette mula-pooled")
+
+
+def test_the_views_work_in_a_stock_solara_viz(open_tab):
+    with solara_run(Path(__file__).parents[2] / "examples" / "solara_viz.py") as url:
+        page = open_tab(url)
+        press(page, "Step")
+        press(page, "Agent 4")
+        model = CommonsModel(run_seed=1)
+        total = model.run(10).total_reward.iloc[-1]
+        expect(legend(page, "Total reward")).to_have_text(f"gf-int {shown(total, 1)}")
+        expect_ring(page, model)
+        expect(page.locator(".ml-signals h2")).to_have_text(re.compile("Agent 4"))
+        page.close()

@@ -1,0 +1,173 @@
+import json
+
+import ipyvuetify
+import numpy as np
+import pytest
+import solara
+from mesa.visualization.utils import force_update
+
+import batch
+from commons_model import CommonsModel
+from maze_model import MazeModel
+from server import commons_charts, maze_scenes, views
+from server.charts import Curve, chart
+from server.commons_page import CommonsPage
+from server.commons_player import CommonsPlayer
+from server.comparison import Comparison
+from server.maze_page import MazePage, MazePlayer
+from server.study import Study
+
+
+def scenes(context):
+    """What a rendered component has sent to the browser, where NaN would not parse."""
+    widgets = context.find(ipyvuetify.VuetifyTemplate).widgets
+    texts = [widget.text for widget in widgets if hasattr(widget, "text")]
+    return [json.loads(text, parse_constant=pytest.fail) for text in texts]
+
+
+def drawn(element):
+    _, context = solara.render(element, handle_error=False)
+    found = scenes(context)
+    context.close()
+    return found
+
+
+def titled(found, title):
+    return next(scene for scene in found if scene.get("title") == title)
+
+
+def test_a_chart_by_hand():
+    x, y = np.array([0.0, 5, 10]), np.array([0, np.nan, 100])
+    scene = chart("", [Curve("a", x, y, "red")], (0, 20), x_label="")
+    # The axis runs from 104 down to −4, and the gap is left out.
+    assert scene["paths"][0]["points"] == "0 963 500 37"
+    assert scene["legend"][0]["value"] == "100.0"
+    assert {"at": 50, "label": "10"} in scene["x_ticks"]
+
+
+def test_delta_is_recovered_from_the_shared_cost():
+    model = CommonsModel(environment="dynamic", run_seed=1)
+    columns = commons_charts.with_delta(model, model.run_steps(1000))
+    assert columns["delta"] == pytest.approx(1 - np.arange(1000) / 1500, abs=0.002)
+
+
+def test_a_long_run_draws_no_more_points_than_a_short_one():
+    def points(cycles):
+        player = CommonsPlayer()
+        player.fill("cycles", str(cycles))
+        player.timeline.go_toward(cycles, 60)
+        paths = titled(drawn(CommonsPage(player)), "Total reward")["paths"]
+        return len(paths[-1]["points"].split()) // 2
+
+    assert points(3000) == points(120_000) == 150
+
+
+@pytest.mark.parametrize("name", CommonsModel.types)
+def test_every_agent_type_can_be_looked_into_without_changing_its_run(name):
+    player = CommonsPlayer()
+    player.fill("agent_type", name)
+    player.pick(3)
+    for position in (0, 30, 60):
+        player.timeline.go_toward(position, 60)
+        found = drawn(CommonsPage(player))
+    model = CommonsModel(agent_type=name, run_seed=1)
+    model.run(60)
+    filtered = titled(found, "Agent 4")["signals"][2]["value"].replace("−", "-")
+    assert float(filtered) == pytest.approx(model.agents[3].filtered, abs=0.0051)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"neighborhood_size": "1", "n_agents": "1", "cycles": "1"},
+        {"n_agents": "200", "neighborhood_size": "40"},
+        {"delta": "0", "selfish_payoff": "0", "cooperative_payoff": "0", "altruistic_payoff": "0"},
+        {"delta": "-1e15"},
+    ],
+)
+def test_extreme_commons_runs_are_drawn(typed):
+    player = CommonsPlayer()
+    for name, text in typed.items():
+        player.fill(name, text)
+    player.pick(0)
+    player.step()
+    assert player.form.problems == {}
+    heads = titled(drawn(CommonsPage(player)), "Total reward")["heads"]
+    assert 0 <= heads[0]["y"] <= 100
+
+
+@pytest.mark.parametrize("method", MazeModel.types)
+def test_every_method_is_drawn_with_users_who_come_back(method):
+    player = MazePlayer()
+    for name, text in {"method": method, "visits": "2", "steps_per_user": "100"}.items():
+        player.fill(name, text)
+    for position in (0, 560):
+        player.timeline.go_toward(position, 60)
+        marks = titled(drawn(MazePage(player)), "Error (RMSE)")["marks"]
+    expected = [(5 * visit, str(visit % 10 + 1)) for visit in range(12)]
+    assert [(round(mark["at"]), mark["label"]) for mark in marks] == expected
+
+
+def test_the_maze_map_by_hand():
+    model = MazeModel(maze="S.\n#G\n", stochastic_cells=0, discount=0.5, run_seed=1)
+    model.agent.learner.q[:] = model.optimal_q()
+    scene = maze_scenes.values_map(model)
+    assert scene["walls"] == "M0 1h1v1h-1z"
+    # The start is worth 50 of 100, and its neighbor 100. The arrows point right, then down.
+    assert (scene["shades"][12], scene["shades"][24]) == ("M0 0h1v1h-1z", "M1 0h1v1h-1z")
+    assert scene["arrows"] == "M0 0m.7 .5l-.36 .16v-.32zM1 0m.5 .7l.16-.36h-.32z"
+    assert not any(maze_scenes.error_map(model)["shades"][1:])
+
+
+@pytest.mark.parametrize(
+    ("model_type", "names"),
+    [
+        (CommonsModel, "Ring AgentInspector RewardChart ActionsChart SlopesChart DeltaChart"),
+        (MazeModel, "ValuesMap ErrorMap RmseChart SimilarityMap"),
+    ],
+)
+def test_views_follow_a_model_as_notebook_widgets(model_type, names):
+    for name in names.split():
+        model = model_type(run_seed=1)
+        _, context = solara.render(getattr(views, name)(model), handle_error=False)
+        before = scenes(context)
+        for _ in range(150):
+            model.step()
+        force_update()
+        assert before != scenes(context) == drawn(getattr(views, name)(model))
+        context.close()
+
+
+def test_a_chart_draws_a_frame_as_it_does_collected_steps():
+    ran, stepped = CommonsModel(run_seed=1), CommonsModel(run_seed=1)
+    for _ in range(200):
+        stepped.step()
+    assert drawn(views.RewardChart(ran, ran.run(200))) == drawn(views.RewardChart(stepped))
+
+
+def test_a_study_of_one_run_or_of_many_conditions_opens(tmp_path):
+    parameters = {"discount": [0.1, 0.2], "learning_rate": [rate / 20 for rate in range(21)]}
+    parameters["temperature"] = [1, 2]
+    experiment = {"model": "commons", "runs": 1, "steps": 5}
+    batch.run_study(experiment, tmp_path / "one", workers=1, progress=False)
+    one = Study(tmp_path / "one").findings(None)
+    assert one.tables[0]["rows"][0]["cells"][-1] == "–"
+    assert "NaN" not in json.dumps(one.charts)
+    batch.run_study(
+        experiment | {"parameters": parameters}, tmp_path / "many", workers=1, progress=False
+    )
+    many = Study(tmp_path / "many").findings(None)
+    assert (many.charts, len(many.tables[0]["rows"])) == ([], 84)
+    assert "figure.png" not in many.downloads
+
+
+def test_a_comparison_past_the_limits_is_refused_at_once():
+    comparison = Comparison()
+    comparison.fill("cycles", "1000000")
+    comparison.start()
+    assert "at most 5,000,000,000 Q updates" in comparison.form.problems["runs"]
+    for name in ("nf", "faf", "gf-int"):
+        comparison.toggle(name)
+    comparison.start()
+    assert comparison.scene()["problem"] == "Pick from 1 to 12 to compare."
+    assert not comparison.is_running
