@@ -116,10 +116,18 @@ class CommonsAgent(LearningAgent, RowView):
         """The controller's slope below the neighborhood mean; 1 if it has none."""
         return getattr(self.controller, "alpha", 1.0)
 
+    @alpha.setter
+    def alpha(self, slope: float) -> None:
+        self.controller.alpha = slope
+
     @property
     def beta(self) -> float:
         """The controller's slope above the neighborhood mean; 1 if it has none."""
         return getattr(self.controller, "beta", 1.0)
+
+    @beta.setter
+    def beta(self, slope: float) -> None:
+        self.controller.beta = slope
 
     @property
     def type_name(self) -> str:

@@ -73,7 +73,7 @@ def _place(
 @functools.cache
 def _compile(function: Callable[..., Any], traits: tuple[str, ...]) -> Any:
     for instruction in dis.get_instructions(function):
-        if instruction.opname == "STORE_ATTR" and instruction.argval in SIGNALS:
+        if instruction.opname == "STORE_ATTR" and instruction.argval in SIGNALS.keys() - traits:
             raise CompileError(
                 f"{_place(function, 'STORE_ATTR', [instruction.argval])}: a compiled method can "
                 f"read {instruction.argval}, but not set it."

@@ -16,7 +16,7 @@ from commons_model.parameters import CommonsParameters, agent_types
 from commons_model.world import FUNCTION, GAME, PLAYER, READINGS
 from mesa_learners import Controller, ParameterError, QLearner, RewardFilter
 from mesa_learners.filtering import KEEP
-from mesa_learners.overrides import Watched
+from mesa_learners.overrides import Watched, is_stock
 from mesa_learners.parameters import suggest
 from mesa_learners.rows import Records, repeat_rows
 from mesa_learners.streams import generator_for
@@ -75,6 +75,14 @@ class Layout:
         agent_type = agent_types[name]
         if not (isinstance(agent_type, type) and issubclass(agent_type, CommonsAgent)):
             raise ParameterError({"agent_type": f"{name!r} should be a subclass of CommonsAgent"})
+        if is_stock(agent_type, "filter") and not (
+            agent_type.alpha is CommonsAgent.alpha and agent_type.beta is CommonsAgent.beta
+        ):
+            problem = (
+                f"{name!r} sets alpha or beta on its class, where the filter does not look. "
+                'Write controller_settings = {"alpha": ..., "beta": ...}'
+            )
+            raise ParameterError({"agent_type": problem})
         learner = agent_type.make_learner(parameters, int(self.n_states.min()))
         controller: Any = agent_type.make_controller(parameters)
         check_parts(learner, controller)

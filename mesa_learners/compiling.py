@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,6 +11,10 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Streams wrap around, and the exponent of a hopeless action overflows to −∞. Both are meant, but
+# NumPy warns of them when NUMBA_DISABLE_JIT is set.
+warnings.filterwarnings("ignore", "overflow", RuntimeWarning, r"mesa_learners\.(streams|rules)$")
 
 
 @functools.cache

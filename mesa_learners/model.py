@@ -60,6 +60,8 @@ class LearningModel(mesa.Model):  # type: ignore[type-arg]
     datacollector: Any
 
     def __init__(self, *, run_seed: int | None = None, rng: Any = None, **parameters: Any) -> None:
+        if "seed" in parameters:
+            raise ParameterError({"seed": "unknown parameter. Use run_seed, or Mesa's rng."})
         self.parameters = self.Parameters.check(parameters)
         self.run_seed = settle_seed(run_seed, rng)
         self._agents_made = 0

@@ -4,7 +4,6 @@ A stream is one 64-bit counter, and a draw is the SplitMix64 hash of its next va
 stream yields never depends on how often another was used, and many can be drawn side by side.
 """
 
-import warnings
 import zlib
 
 import numpy as np
@@ -13,9 +12,6 @@ from mesa_learners.compiling import rule
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 SPLIT_BITS = 24  # As many as single precision holds.
-
-# The arithmetic wraps on purpose; NumPy warns of that when NUMBA_DISABLE_JIT is set.
-warnings.filterwarnings("ignore", "overflow encountered", RuntimeWarning, __name__)
 
 
 @rule

@@ -171,6 +171,26 @@ def test_compiled_methods_keep_live_numbers_for_each_agent():
     assert first.evaluation == pytest.approx(math.tanh(first.filtered))
 
 
+def test_alpha_and_beta_can_be_a_types_own_names():
+    class FehrSchmidt(CommonsAgent):
+        alpha = 0.5
+
+        @compiled
+        def filter(self, others):
+            self.alpha += 1
+            return self.alpha * self.beta
+
+    model = model_of(FehrSchmidt)
+    model.agents[0].beta = 2
+    model.step()
+    assert model.agents.get("filtered")[:2] == [3, 1.5]
+
+
+def test_a_slope_that_would_be_ignored_is_refused():
+    with pytest.raises(ValueError, match="controller_settings"):
+        model_of(type("Mine", (CommonsAgent,), {"alpha": 0.5}))
+
+
 def test_a_filter_curve_leaves_the_run_alone():
     model = model_of(Tally)
     model.run(2)

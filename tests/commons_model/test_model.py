@@ -238,7 +238,7 @@ def test_a_finished_model_is_freed():
     assert alive() is table() is None
 
 
-def test_the_parameters_of_a_mesa_subclass_reach_it_and_its_step_is_run():
+def test_run_calls_a_subclasss_step():
     class Drifting(CommonsModel):
         def step(self):
             self.delta = self.cycle
@@ -309,6 +309,7 @@ def test_huge_rewards_and_a_tiny_temperature_stay_finite():
         ({"max_slope": 0.5}, "initial_alpha: should be from"),
         ({"graph": [1, 2]}, "graph: should be a NetworkX graph"),
         ({"graph": nx.Graph()}, "graph: should give 1 to"),
+        ({"seed": 1}, "seed: .*Use run_seed"),
         ({"run_seed": -1}, "run_seed: should be a whole number"),
         ({"rng": 1.5}, "rng: should be a whole number"),
         ({"run_seed": 1, "rng": 2}, "run_seed: give either"),
@@ -317,6 +318,12 @@ def test_huge_rewards_and_a_tiny_temperature_stay_finite():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         CommonsModel(**parameters)
+
+
+def test_numpy_values_are_parameters_too():
+    given = {"n_agents": np.int64(6), "discount": np.float32(0.25), "agent_type": np.str_("NF")}
+    expected = CommonsModel(n_agents=6, discount=0.25, agent_type="nf", run_seed=1).run(20)
+    assert_frame_equal(CommonsModel(**given, run_seed=np.uint8(1)).run(np.int64(20)), expected)
 
 
 def test_bad_calls_are_named():
