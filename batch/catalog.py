@@ -7,7 +7,7 @@ import typing
 from typing import Any, Literal
 
 from batch.models import find_model
-from mesa_learners import LearningModel
+from mesa_learners import LearningModel, Parameters
 
 
 def describe_model(name: str, width: int) -> str:
@@ -18,7 +18,7 @@ def describe_model(name: str, width: int) -> str:
         for type_name, entry in model.types.items()
     }
     parameters = {
-        parameter: _describe_parameter(model, parameter)
+        parameter: _describe_parameter(model.Parameters, parameter)
         for parameter in sorted(
             model.Parameters.model_fields, key=lambda each: each != model.type_parameter
         )
@@ -31,11 +31,21 @@ def describe_model(name: str, width: int) -> str:
     )
 
 
-def _describe_parameter(model: type[LearningModel], name: str) -> str:
-    field = model.Parameters.model_fields[name]
-    allowed = model.Parameters.allowed(name) or ", ".join(map(str, _choices(field.annotation)))
-    default = "none" if field.default is None else json.dumps(field.default, default=str)
-    return f"{field.description} Default: {default}." + (f" Allowed: {allowed}." if allowed else "")
+def allowed_values(parameters: type[Parameters], name: str) -> str:
+    """Return a parameter's range or choices in words, or "" if it has neither."""
+    choices = _choices(parameters.model_fields[name].annotation)
+    return parameters.allowed(name) or ", ".join(map(str, choices))
+
+
+def default_of(parameters: type[Parameters], name: str) -> str:
+    """Return a parameter's default as an experiment file would have it."""
+    default = parameters.model_fields[name].default
+    return "none" if default is None else json.dumps(default, default=str)
+
+
+def _describe_parameter(parameters: type[Parameters], name: str) -> str:
+    text = f"{parameters.model_fields[name].description} Default: {default_of(parameters, name)}."
+    return f"{text} Allowed: {allowed}." if (allowed := allowed_values(parameters, name)) else text
 
 
 def _choices(annotation: Any) -> list[Any]:

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -83,7 +83,7 @@ def run(
         raise click.UsageError("Missing option '--out'.")
     from batch.experiment import Experiment
 
-    _load(plugins)
+    load_plugins(plugins)
     checked = Experiment.from_file(experiment)
     click.echo(f"{experiment}: {checked.size}")
     if check or out is None:
@@ -142,6 +142,8 @@ def reproduce(
     scheduler: str | None,
 ) -> None:
     """Run one paper's experiment, or both, and print the findings."""
+    if model is None and workers != 1 and scheduler is None:
+        click.get_current_context().with_resource(_compiling_maze())
     from batch import reproduce as papers
     from batch.report import write_report
 
@@ -171,14 +173,20 @@ def list_types(model: str | None, plugins: tuple[Path, ...]) -> None:
     """Show the agent types and parameters of one model, or both."""
     from batch.catalog import describe_model
 
-    _load(plugins)
+    load_plugins(plugins)
     width = min(shutil.get_terminal_size((100, 0)).columns, 120)
     click.echo("\n\n".join(describe_model(name, width) for name in ([model] if model else MODELS)))
 
 
 @main.command()
 @click.argument("folder", type=_FOLDER, metavar="[RESULTS_DIR]", required=False)
-@click.option("--port", type=click.IntRange(1, 65535), default=8765, show_default=True, metavar="N")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    metavar="N",
+    help="8765 by default; 0 takes any free port.",
+)
 @_plugin_option
 def serve(folder: Path | None, port: int, plugins: tuple[Path, ...]) -> None:
     """Start the web page, on this machine only."""
@@ -191,7 +199,19 @@ def serve(folder: Path | None, port: int, plugins: tuple[Path, ...]) -> None:
     os.execv(sys.executable, command)
 
 
-def _load(plugins: tuple[Path, ...]) -> None:
+@contextlib.contextmanager
+def _compiling_maze() -> Iterator[None]:
+    """Fill the maze's cache on another core, while this one compiles the commons model."""
+    command = [sys.executable, "-P", "-c", "import maze_model; maze_model.MazeModel().run(1)"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+def load_plugins(plugins: Iterable[Path]) -> None:
+    """Load plugin files, or raise a `ValueError` that shows only the user's own lines."""
     from mesa_learners import load_plugin
 
     for plugin in plugins:

@@ -19,24 +19,21 @@ MAX_RUNS = 10_000_000
 MAX_ROWS = 2_000_000_000
 MAX_ROWS_IN_A_RUN = 20_000_000
 MAX_STEPS = 10**12
-# About what a row of the commons model takes in Parquet, for types that tune their filter.
-_BYTES_IN_A_ROW = 14
+# About what the commons model's results take in Parquet, for types that tune their filter.
+_BYTES_IN_A_VALUE = 2
+_USUAL_COLUMNS = 7
 _SEED_NAMES = ("run", "run_seed", "rng", "seed")
 
 
 @dataclass(frozen=True)
 class Size:
-    """The size of a study, at most: its conditions, and its runs, steps and rows in all."""
+    """The size of a study, at most: its conditions, and its runs, steps, rows and rough bytes."""
 
     conditions: int
     runs: int
     steps: int
     rows: int
-
-    @property
-    def bytes(self) -> int:
-        """A rough figure for the space on disk."""
-        return self.rows * _BYTES_IN_A_ROW
+    bytes: int
 
     def __str__(self) -> str:
         unit, name = (10**9, "GB") if self.bytes >= 10**10 else (10**6, "MB")
@@ -168,7 +165,11 @@ class Experiment:
         conditions = copies * (len(self.conditions) if len(shapes) > 1 else 1)
         times = copies * settings.runs
         steps = sum(shape.steps for shape in shapes)
-        size = Size(conditions, conditions * settings.runs, times * steps, times * sum(rows))
+        measures = (
+            max(len(shape.columns) - 1 for shape in shapes) if shapes[0].columns else _USUAL_COLUMNS
+        )
+        space = times * sum(rows) * measures * _BYTES_IN_A_VALUE
+        size = Size(conditions, conditions * settings.runs, times * steps, times * sum(rows), space)
         for key, amount, limit, unit in (
             ("parameters", size.conditions, MAX_CONDITIONS, "conditions"),
             ("runs", size.runs, MAX_RUNS, "runs"),

@@ -14,14 +14,16 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from batch.colors import PALETTE, type_color
 from batch.results import Results, groups
 
-MAX_PANELS = 12
+MAX_PANELS = 24
 MAX_LINES = 24
 _MAX_POINTS = 600
-_DASHES = ("solid", "dashed", "dotted", "dashdot")
+# Dashes alone do not show on a noisy curve.
+_MARKERS = {"solid": "", "dashed": "s", "dotted": "^", "dashdot": "D"}
 
 
 def curves_fit(results: Results) -> bool:
@@ -47,7 +49,9 @@ def curves_figure(
     styles = line_styles(results)
     if len(panels) > MAX_PANELS or len(styles) > MAX_LINES:
         raise ValueError(f"A figure holds at most {MAX_PANELS} panels of {MAX_LINES} curves.")
-    figure, axes = _panels(len(panels), sharey=True)
+    # A row of panels runs through the last parameter, so that the columns line up.
+    last = {tuple(shared.values())[-1:] for shared, _ in panels}
+    figure, axes = _panels(len(panels), len(last) if len(last) < len(panels) else 0, sharey=True)
     for axis, (shared, panel) in zip(axes, panels, strict=False):
         for line, rows in groups(panel, compared):
             rows = rows.iloc[:: max(1, math.ceil(len(rows) / _MAX_POINTS))]
@@ -55,7 +59,8 @@ def curves_figure(
             axis.fill_between(
                 times, rows["low"], rows["high"], color=style["color"], alpha=0.25, lw=0
             )
-            axis.plot(times, rows["mean"], lw=1, marker="o" if len(rows) == 1 else "", **style)
+            marks = {"marker": "o"} if len(rows) == 1 else {"markevery": len(rows) // 12 + 1}
+            axis.plot(times, rows["mean"], lw=1, **_marked(style) | marks)
         axis.margins(x=0)
         _label(axis, _title(shared), results.time_column, measure)
     _legend(figure, results, styles)
@@ -116,9 +121,12 @@ def scatter_figure(results: Results, measure: str | None = None) -> Figure:
             axis.plot(rows[name], rows["mean"], "o", color=color, markersize=3.5)
         if name in results.manifest.sampled and results.settings.parameters[name].get("log"):
             axis.set_xscale("log")
+            decades = math.log10(summary[name].max() / summary[name].min())
+            axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))
+            axis.xaxis.set_major_formatter("{x:g}")
+            axis.minorticks_off()
         _label(axis, "", name, f"final {measure}")
-    dots = {"linestyle": "", "marker": "o"}
-    _legend(figure, results, {value: style | dots for value, style in styles.items()})
+    _legend(figure, results, styles, linestyle="", marker="o")
     return figure
 
 
@@ -134,22 +142,35 @@ def line_styles(results: Results) -> dict[Any, dict[str, Any]]:
     values = list(column.unique())
     colors: Sequence[Any] = list(itertools.islice(itertools.cycle(PALETTE), len(values)))
     if results.compared == results.manifest.type_parameter:
-        colors = [type_color(value) for value in values]
+        # A mix is no type, so it takes a color that no type in this study has.
+        own = {value: type_color(value) for value in values if ":" not in value}
+        spare = itertools.cycle([each for each in PALETTE if each not in own.values()] or PALETTE)
+        colors = [own.get(value) or next(spare) for value in values]
     elif column.dtype.kind in "if":
         shades = mpl.colormaps["viridis"](np.linspace(0, 0.85, len(values)))
         colors = [to_hex(shades[rank]) for rank in np.argsort(np.argsort(values))]
-    dashes: dict[Any, Any] = collections.defaultdict(lambda: itertools.cycle(_DASHES))
+    dashes: dict[Any, Any] = collections.defaultdict(lambda: itertools.cycle(_MARKERS))
     return {
         value: {"color": color, "linestyle": next(dashes[color])}
         for value, color in zip(values, colors, strict=True)
     }
 
 
-def _panels(count: int, sharey: bool = False) -> tuple[Figure, list[Axes]]:
+def _marked(style: dict[str, Any]) -> dict[str, Any]:
+    marker = _MARKERS[style["linestyle"]]
+    return style | {
+        "marker": marker,
+        "markersize": 4,
+        "markerfacecolor": "white" if marker else None,
+    }
+
+
+def _panels(count: int, columns: int = 0, sharey: bool = False) -> tuple[Figure, list[Axes]]:
     count = max(count, 1)
-    columns = 2 if count == 4 else min(count, 3)
+    if not 2 <= columns <= 6:
+        columns = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
     rows = math.ceil(count / columns)
-    size = (7, 4) if count == 1 else (3.7 * columns + 1.4, 3.2 * rows)
+    size = (6, 4) if count == 1 else (3.8 * columns + 0.5, 3.4 * rows)
     figure = Figure(size, layout="constrained")
     axes = list(figure.subplots(rows, columns, sharey=sharey, squeeze=False).flat)
     for axis in axes[count:]:
@@ -168,10 +189,12 @@ def _label(axis: Axes, title: str, across: str, up: str) -> None:
         axis.set_ylabel(_text(up))
 
 
-def _legend(figure: Figure, results: Results, styles: Mapping[Any, dict[str, Any]]) -> None:
+def _legend(
+    figure: Figure, results: Results, styles: Mapping[Any, dict[str, Any]], **extra: Any
+) -> None:
     if results.compared and len(styles) <= MAX_LINES:
         legend = figure.legend(
-            [Line2D([], [], lw=2, **style) for style in styles.values()],
+            [Line2D([], [], lw=2, **_marked(style) | extra) for style in styles.values()],
             [""] * len(styles),
             title=_text(results.compared),
             loc="outside right center",
@@ -180,11 +203,17 @@ def _legend(figure: Figure, results: Results, styles: Mapping[Any, dict[str, Any
         )
         # Set afterwards, since Matplotlib hides a label that starts with an underscore.
         for label, value in zip(legend.get_texts(), styles, strict=True):
-            label.set_text(_text(value, 24))
+            label.set_text(_text(shown(value)))
+        figure.set_figwidth(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi)
+
+
+def shown(value: Any) -> str:
+    """Return a parameter's value as a label, without the last digits of a sampled number."""
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def _title(values: Mapping[str, Any]) -> str:
-    return "\n".join(_text(f"{name} = {value}") for name, value in values.items())
+    return "\n".join(_text(f"{name} = {shown(value)}") for name, value in values.items())
 
 
 def _text(value: Any, width: int = 44) -> str:

@@ -23,6 +23,7 @@ from batch.spreadsheets import to_csv
 from batch.store import EXPERIMENT_FILE, write_whole
 
 _MAX_TABLE_ROWS = 300
+_MAX_PIXELS = 4000
 _MAX_DEFAULT_MEASURES = 8
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("batch", "."), autoescape=True, undefined=jinja2.StrictUndefined
@@ -85,6 +86,7 @@ def write_report(
         command=rerun_command(results),
         max_rows=_MAX_TABLE_ROWS,
         number=_number,
+        shown=figures.shown,
     )
     write_whole(results.folder / "report.html", page)
     return results.folder / "report.html"
@@ -109,6 +111,8 @@ def _figures(
 ) -> Iterator[tuple[str, str, Figure]]:
     if curves is not None:
         caption = "The mean across runs, with its 95% interval."
+        if (smooth := results.settings.report.smooth) > 1:
+            caption += f" A point stands for {smooth} consecutive records of each run."
         if (curves["runs"] < curves["runs"].max()).any():
             caption += " Not every run has a value at every time; a point counts those that do."
         yield "curves", caption, figures.curves_figure(results, measure, curves=curves)
@@ -122,8 +126,9 @@ def _figures(
 def save_figure(figure: Figure, folder: Path, name: str) -> bytes:
     """Write a figure to `figures/` as PNG and SVG, and return the SVG."""
     (folder / "figures").mkdir(exist_ok=True)
+    dpi = min(300, _MAX_PIXELS / max(figure.get_size_inches()))
     for kind in ("png", "svg"):
-        figure.savefig(contents := io.BytesIO(), format=kind, dpi=300)
+        figure.savefig(contents := io.BytesIO(), format=kind, dpi=dpi)
         write_whole(folder / "figures" / f"{name}.{kind}", contents.getvalue())
         figure.set_layout_engine("none")  # Laying out takes as long as drawing; once will do.
     return contents.getvalue()

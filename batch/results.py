@@ -114,8 +114,9 @@ class Results:
         if not wanted:
             return
         window = final_window(self.settings.report.final_share)
+        smooth = self.settings.report.smooth if curves else None
         found = {
-            key: scan(parts, self.time_column, wanted, window, curves)
+            key: scan(parts, self.time_column, wanted, window, smooth)
             for key, parts in self._parts.items()
         }
         for name in wanted:
@@ -138,7 +139,7 @@ class Results:
         measure, inside = self.check_measure(measure), time_windows(windows)
         return self._labelled(
             {
-                key: scan(parts, self.time_column, [measure], inside, False)[0][measure]
+                key: scan(parts, self.time_column, [measure], inside, None)[0][measure]
                 for key, parts in self._parts.items()
             }
         )

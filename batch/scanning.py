@@ -42,39 +42,46 @@ def scan(
     time_column: str,
     measures: Sequence[str],
     windows: Windows,
-    with_curves: bool,
+    smooth: int | None,
 ) -> tuple[dict[str, Columns], dict[str, Columns]]:
     """Return, by measure, each run's means in the windows, and the curve across runs.
 
-    Values that are missing or not finite are left out.
+    A point of a curve is the mean of `smooth` rows of each run, at the time of the first.
+    With None, no curves are made. Values that are missing or not finite are left out.
     """
     means: dict[str, list[Columns]] = {measure: [] for measure in measures}
-    curves = {measure: RunningCurve() for measure in measures if with_curves}
+    curves = {measure: RunningCurve() for measure in measures if smooth}
     for part in parts:
         with part.open() as file:
             table = file.read(["run", time_column, *measures], use_threads=False)
         runs, times = table["run"].to_numpy() - part.runs.start, table[time_column].to_numpy()
         inside = windows(runs, times)
-        if with_curves:
-            places, distinct = pd.factorize(times, sort=True)
+        if smooth:
+            counts = np.bincount(runs)
+            is_first = (np.arange(len(runs)) - (counts.cumsum() - counts)[runs]) % smooth == 0
+            points = is_first.cumsum() - 1
+            places, distinct = pd.factorize(times[is_first], sort=True)
         for measure in measures:
             values = np.full(len(table), np.nan)
             if measure in table.column_names:
                 values = table[measure].cast(pa.float64(), safe=False).to_numpy()
             found = {
-                name: _run_means(runs[rows], values[rows], len(part.runs))
+                name: _means(runs[rows], values[rows], len(part.runs))
                 for name, rows in inside.items()
             }
             means[measure].append({"run": np.array(part.runs)} | found)
-            if with_curves:
-                curves[measure].add(distinct, places, values)
+            if smooth:
+                smoothed = values if smooth == 1 else _means(points, values, len(places))
+                curves[measure].add(distinct, places, smoothed)
     return (
         {measure: join(blocks) for measure, blocks in means.items()},
         {measure: curve.columns(time_column) for measure, curve in curves.items()},
     )
 
 
-def _run_means(runs: Array, values: Array, count: int) -> Array:
-    finite = np.isfinite(values)
-    rows = np.bincount(runs[finite], minlength=count)
-    return np.bincount(runs[finite], values[finite], count) / np.where(rows, rows, np.nan)
+def _means(groups: Array, values: Array, count: int) -> Array:
+    """Return the mean of the finite values in each of `count` groups, or NaN."""
+    if not (finite := np.isfinite(values)).all():
+        groups, values = groups[finite], values[finite]
+    sizes = np.bincount(groups, minlength=count)
+    return np.bincount(groups, values, count) / np.where(sizes, sizes, np.nan)

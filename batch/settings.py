@@ -50,6 +50,9 @@ class ReportSettings(Table):
     """The `[report]` table. Changing it computes no run again."""
 
     measures: list[str] = Field([], description="The measures to report, the main one first.")
+    smooth: int = Field(
+        1, ge=1, le=10**9, description="The consecutive records that make one point of a curve."
+    )
     final_share: float = Field(
         0.1, gt=0, le=1, description="The share of each run's records in its final window."
     )
@@ -161,4 +164,6 @@ def read_toml(path: Path) -> dict[str, Any]:
             if "\\" in line
             else 'A line looks like: name = "text", name = 0.5, name = true or name = [1, 2].'
         )
-        raise ValueError(f"{path} is not valid TOML: {error}\n  {line[:200]}\n{hint}") from None
+        # Shows a character that only looks like a space.
+        line = line[:200] if line.expandtabs().isprintable() else repr(line[:200])
+        raise ValueError(f"{path} is not valid TOML: {error}\n  {line}\n{hint}") from None

@@ -5,11 +5,12 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from typing import Any, Protocol
 
 import loky
 import psutil
+from tqdm.auto import tqdm
 
 from batch.chunks import Chunk, Outcome, work
 from batch.experiment import Experiment
@@ -18,6 +19,8 @@ from batch.shipping import Parcel, pack, unpack
 _WORKER_ENVIRONMENT = {
     # Keeps the current folder, with any batch.py or queue.py in it, off the path at start-up.
     "PYTHONSAFEPATH": "1",
+    # What a model prints is not lost when its worker is ended.
+    "PYTHONUNBUFFERED": "1",
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
 }
 
@@ -107,6 +110,8 @@ def _follow(parent: int) -> None:
         finally:
             os._exit(1)
 
+    # Mesa's silent progress bar would make a semaphore, which a killed worker leaks.
+    tqdm.set_lock(threading.RLock())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=exit_after_parent, daemon=True).start()
 
@@ -124,7 +129,7 @@ class DaskCluster:
         self._address = address
         self._running: dict[Future[Outcome], distributed.Future[Outcome]] = {}
         try:
-            self._client = distributed.Client(address, set_as_default=False)
+            self._client = distributed.Client(address, set_as_default=False, timeout=10)
         except OSError as error:
             raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from error
 
@@ -139,10 +144,15 @@ class DaskCluster:
         def relay(remote: Any) -> None:
             try:
                 future.set_result(remote.result())
-            except CancelledError:
-                future.set_exception(ConnectionError(f"Lost the scheduler at {self._address}."))
-            except BaseException as error:
+            except (*self.crash, ValueError) as error:
                 future.set_exception(error)
+            except Exception as error:
+                future.set_exception(
+                    ConnectionError(
+                        f"The cluster at {self._address} is gone, or lacks a package that the "
+                        f"experiment needs. {type(error).__name__}: {error}"
+                    )
+                )
             del self._running[future]
 
         remote = self._client.submit(_work_from, self._parcel, chunk, pure=False)

@@ -49,7 +49,7 @@ def test_a_heat_map_puts_each_mean_in_its_cell(ramp):
 
 
 def test_many_samples_are_drawn_as_points(ramp):
-    results = study(ramp({"slope": {"low": 0, "high": 1}}, runs=10, samples=16))
+    results = study(ramp({"slope": {"low": 0, "high": 1}}, runs=10, samples=32))
     (points,) = scatter_figure(results).axes[0].get_lines()
     assert points.get_ydata() == pytest.approx(9 * points.get_xdata() + 4.5)
     assert "too many conditions" in batch.write_report(results).read_text(encoding="utf-8")

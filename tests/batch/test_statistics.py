@@ -51,6 +51,14 @@ def test_a_running_curve_equals_one_made_at_once(batches):
     assert found["high"] - found["mean"] == pytest.approx(half, abs=1e-4, nan_ok=True)
 
 
+def test_smoothing_averages_within_each_run_first(ramp):
+    keys = ramp(runs=10, report={"smooth": 4})
+    curves = batch.run_study(keys, "out", workers=1, progress=False).curves()
+    assert curves["Step"].tolist() == [0, 4, 8]
+    assert curves["mean"].tolist() == pytest.approx([4.5 + 1.5, 4.5 + 5.5, 4.5 + 8.5])
+    assert (curves["high"] - curves["mean"]).tolist() == pytest.approx([2.1659] * 3, abs=1e-4)
+
+
 def test_the_tables_of_a_study_worked_by_hand(ramp, monkeypatch):
     monkeypatch.setattr(chunks, "_MAX_VALUES", 50)
     keys = ramp({"label": ["a", "b"], "slope": [1, 3]}, runs=10, report={"final_share": 0.2})
