@@ -57,11 +57,12 @@ def curves_figure(
             rows = rows.iloc[:: max(1, math.ceil(len(rows) / _MAX_POINTS))]
             style, times = styles[next(iter(line.values()), None)], rows[results.time_column]
             axis.fill_between(
-                times, rows["low"], rows["high"], color=style["color"], alpha=0.25, lw=0
+                times, rows["low"], rows["high"], color=style["color"], alpha=0.2, lw=0
             )
             marks = {"marker": "o"} if len(rows) == 1 else {"markevery": len(rows) // 12 + 1}
             axis.plot(times, rows["mean"], lw=1, **_marked(style) | marks)
         axis.margins(x=0)
+        axis.locator_params("x", nbins=6, steps=[1, 2, 5, 10], integer=True)
         _label(axis, _title(shared), results.time_column, measure)
     _legend(figure, results, styles)
     return figure

@@ -136,7 +136,7 @@ def _reporting(progress: Progress | bool, done: int, total: int) -> Iterator[Pro
         yield progress
         return
     # The first run after an install waits for Numba, which must not count toward the time left.
-    options: dict[str, Any] = {"unit": "run", "smoothing": 0.05, "desc": "Compiling and starting"}
+    options: dict[str, Any] = {"unit": "run", "smoothing": 0.15, "desc": "Compiling and starting"}
     with tqdm(total=total, initial=done, disable=not progress or done == total, **options) as bar:
 
         def show(now: int, _: int) -> None:
