@@ -8,6 +8,7 @@ import time
 from typing import Any
 
 import numpy as np
+from scipy.stats import sem
 
 from maze_model import MazeModel, methods
 
@@ -31,9 +32,8 @@ HARDER = {
 
 
 def print_table(rows: dict[str, Any], populations: dict[str, Any], runs: int) -> None:
-    """Print RMSE ± its standard error, reward in hundreds, and the CPU time of a run."""
-    print("\n| Method |", " | ".join(populations), "| ms |")
-    print("|---" * (len(populations) + 2) + "|")
+    """Print RMSE ± its standard error, reward in hundreds, and CPU time over mula-random's."""
+    lines, seconds = {}, {}
     for name, method in rows.items():
         cells, start = [], time.process_time()
         for population in populations.values():
@@ -43,10 +43,13 @@ def print_table(rows: dict[str, Any], populations: dict[str, Any], runs: int) ->
                 records = model.run_steps(model.max_steps)
                 later = records["user"] > 0
                 scores.append((records["rmse"][later].mean(), records["reward"][later].sum() / 100))
-            (rmse, reward), error = np.mean(scores, axis=0), np.std(scores, axis=0)[0] / runs**0.5
+            (rmse, reward), error = np.mean(scores, axis=0), sem(scores)[0]
             cells.append(f"{rmse:.1f} ± {error:.1f} ({reward:.0f})")
-        milliseconds = 1000 * (time.process_time() - start) / runs / len(populations)
-        print(f"| {name} |", " | ".join(cells), f"| {milliseconds:.0f} |")
+        lines[name], seconds[name] = " | ".join(cells), time.process_time() - start
+    print("\n| Method |", " | ".join(populations), "| CPU time |")
+    print("|---" * (len(populations) + 2) + "|")
+    for name, line in lines.items():
+        print(f"| `{name}` | {line} | {seconds[name] / seconds['mula-random']:.1f} |")
 
 
 if __name__ == "__main__":
@@ -58,5 +61,5 @@ if __name__ == "__main__":
         for name, steps in (("mula-pooled", 5), ("mula-random", 20), ("mula-random", 100))
     }
     print_table(named | equal_time, PAPER, runs)
-    few = ("dyna", "dyna-continue-2x", "mula-roulette", "mula-best", "mula-pooled")
+    few = ("dyna", "dyna-continue-2x", "mula-random", "mula-roulette", "mula-best", "mula-pooled")
     print_table({name: named[name] for name in few}, HARDER, runs)

@@ -1,6 +1,8 @@
 """Figures from outside the project, and the claims that docs/maze.md makes."""
 
 import functools
+import runpy
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -114,3 +116,12 @@ def test_rehearsal_beats_dyna_at_equal_planning(population):
     methods = ("mula-roulette", "dyna-continue-2x", "dyna-continue", "dyna")
     errors = [scores(method, *population)[0] for method in methods]
     assert errors == sorted(errors)
+
+
+def test_the_script_behind_the_docs_tables(capsys):
+    script = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "maze_results.py"))
+    script["print_table"]({"mula-random": {"method": "mula-random"}}, {"25": {}}, runs=20)
+    rmse, reward = scores("mula-random", 25, 1)
+    printed = capsys.readouterr().out
+    assert f"| {rmse:.1f} ± " in printed
+    assert f"({reward / 100:.0f})" in printed

@@ -130,7 +130,9 @@ def test_users_of_one_kind_are_more_alike():
 
 
 def test_users_can_want_different_things():
-    model = MazeModel(user_kinds=2, user_goals="by-kind", reward_spread=0.5, run_seed=1)
+    model = MazeModel(
+        method="mula-pooled", user_kinds=2, user_goals="by-kind", reward_spread=0.5, run_seed=1
+    )
     users = [model.user_maze(user) for user in range(4)]
     assert users[0].goals == users[2].goals == model.maze.goals
     assert users[1].goals == users[3].goals != model.maze.goals
