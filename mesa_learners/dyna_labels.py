@@ -38,7 +38,7 @@ class Labels:
         return len(self._labels)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._labels)
+        yield from self._labels
 
     def __getitem__(self, number: int) -> Any:
         return self._labels[number]

@@ -116,7 +116,7 @@ def ceiling(learner: Row) -> float:
     """Return the most that an action can be worth if no reward exceeds those seen; else 1."""
     going_on, last, discount = learner.best_reward, learner.best_last_reward, learner.discount
     most = max(going_on / (1 - discount), going_on + discount * last, last)
-    return most if most > 0 else 1.0  # type: ignore[no-any-return]
+    return most if most > 0 else 1.0
 
 
 @rule
