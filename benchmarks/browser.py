@@ -144,7 +144,9 @@ def _stock_frame_rate(page: Page, seconds: float) -> float:
         with solara_run(script) as address:
             page.goto(address)
             press(page, "▶")
-            expect(page.get_by_text(re.compile(r"Step: [1-9]"))).to_be_visible(timeout=60_000)
+            expect(page.get_by_text(re.compile(r"(Step|Time): [1-9]"))).to_be_visible(
+                timeout=60_000
+            )
             rate = page.evaluate(_COUNT_FRAMES, [".v-navigation-drawer", seconds])
             page.close()
             return float(rate)

@@ -3,10 +3,11 @@
 import errno
 import os
 import socket
-import traceback
 from pathlib import Path
 
 import click
+
+from batch.cli import load_plugins
 
 LOOPBACK = "127.0.0.1"
 
@@ -31,17 +32,11 @@ def main(results: Path | None, port: int, plugins: tuple[Path, ...]) -> None:
     """Serve the web page on this machine, with the RESULTS folder open on the Compare page."""
     with _listen(port) as listener:
         # These take seconds to import, and a port in use should be reported at once.
-        from mesa_learners import load_plugin
         from server.hosting import serve
         from server.study import Study
 
-        for plugin in plugins:
-            try:
-                load_plugin(plugin)
-            except Exception:
-                problem = traceback.format_exc(limit=-1)
-                raise click.ClickException(f"The plugin {plugin} failed.\n{problem}") from None
         try:
+            load_plugins(plugins)
             study = Study(results) if results else None
         except (ValueError, OSError) as error:
             raise click.ClickException(str(error)) from None

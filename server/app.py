@@ -40,7 +40,6 @@ class Tab:
 def Layout(children: list[object]) -> None:
     """The menu and the open page. Only a layout keeps its state as the path changes."""
     tab, router = solara.use_memo(Tab, []), solara.use_router()
-    solara.use_memo(lambda: setattr(solara.lab.theme, "dark", False), [])
     solara.use_effect(lambda: tab.comparison.cancel, [])
     path = f"/{router.parts[0]}" if router.parts else "/"
     pages = [{"path": to, "label": label, "is_open": to == path} for to, label in _PAGES.items()]
@@ -49,7 +48,7 @@ def Layout(children: list[object]) -> None:
         solara.Title(f"{_PAGES[path]} · mesa-learners")
         with widgets.box("header"):
             widgets.menu({"pages": pages}, lambda sent: router.push(*sent))
-            solara.lab.ThemeToggle(enable_auto=False)
+            solara.lab.ThemeToggle()
         if path == "/maze":
             MazePage(tab.maze)
         elif path == "/compare":

@@ -92,7 +92,7 @@ def chart(
             for curve, y in ends
             if curve.style == "live"
         ],
-        "levels": _spread([(y, curve.label) for curve, y in ends if curve.style == "level"]),
+        "levels": _stacked([(y, curve.label) for curve, y in ends if curve.style == "level"]),
         "legend": [
             {
                 "label": curve.label,
@@ -128,7 +128,9 @@ def _padded(low: float, high: float) -> tuple[float, float]:
 @functools.lru_cache(64)
 def _ticks(axis: _Axis, whole: bool) -> list[Scene]:
     low, high = sorted((axis.start, axis.end))
-    values = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(low, high)
+    values = MaxNLocator(5 if whole else 6, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(
+        low, high
+    )
     return [
         {"at": float(axis.percent(value)), "label": f"{value:z,.7g}".replace("-", "−")}
         for value in np.round(values, 12).tolist()
@@ -154,9 +156,15 @@ def _paths(curve: Curve, across: _Axis, up: _Axis) -> list[Scene]:
     ]
 
 
-def _spread(labels: list[tuple[float, str]], gap: float = 7.0) -> list[Scene]:
-    spread, above = [], -gap
+def _stacked(labels: list[tuple[float, str]], gap: float = 7.0) -> list[Scene]:
+    """Return the labels of levels, with those that would overlap stacked as one."""
+    stacks: list[Scene] = []
     for at, label in sorted(labels):
-        above = max(at, above + gap)
-        spread.append({"at": above, "label": label})
-    return spread
+        if stacks and at - stacks[-1]["at"] < gap:
+            stacks[-1] = {
+                "at": (stacks[-1]["at"] + at) / 2,
+                "label": f"{stacks[-1]['label']}\n{label}",
+            }
+        else:
+            stacks.append({"at": at, "label": label})
+    return stacks

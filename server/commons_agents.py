@@ -7,6 +7,7 @@ import numpy as np
 
 from batch.experiment import counted
 from commons_model import ACTIONS, CommonsAgent, CommonsModel
+from mesa_learners.overrides import is_stock
 from server.charts import Curve, chart, number
 from server.forms import Scene, summary
 
@@ -19,8 +20,8 @@ def players(model: CommonsModel) -> list[CommonsAgent]:
     return [agent for agent in model.agents if isinstance(agent, CommonsAgent)]
 
 
-def ring(model: CommonsModel, selected: int | None, total_reward: float) -> Scene:
-    """Return the agents by action, around a pool that is as full as `total_reward` is good."""
+def ring(model: CommonsModel, selected: int | None, total_reward: float, cycles: int = 1) -> Scene:
+    """Return the agents by action, around a pool of the mean total reward of the last `cycles`."""
     agents = players(model)
     if len(agents) > MAX_DRAWN_AGENTS:
         return {"problem": f"The ring shows up to {MAX_DRAWN_AGENTS} agents, not {len(agents):,}."}
@@ -46,6 +47,7 @@ def ring(model: CommonsModel, selected: int | None, total_reward: float) -> Scen
         "shows_types": is_mixed and len(agents) <= 16,
         "actions": list(ACTIONS),
         "fullness": round(float(np.clip(fullness, 0, 1)), 3),
+        "note": f"mean of {cycles:,}" if cycles > 1 else "",
         "total": number(total_reward, 0) if model.cycle else "–",
     }
 
@@ -77,7 +79,8 @@ def filter_chart(model: CommonsModel, selected: int) -> Scene:
     if model.cycle:
         reward, filtered = np.array([agent.reward]), np.array([agent.filtered])
         curves.append(Curve("", reward, filtered, "var(--ml-accent)"))
-    note = f"α {number(agent.alpha, 2)}, β {number(agent.beta, 2)}"
+    has_slopes = is_stock(agent, "filter") and hasattr(agent.controller, "alpha")
+    note = f"α {number(agent.alpha, 2)}, β {number(agent.beta, 2)}" if has_slopes else ""
     marks = [(float(corner), "mean")]
     return chart("Filter", curves, (-reach, reach), x_label="raw reward", note=note, marks=marks)
 
@@ -88,9 +91,10 @@ def q_table(model: CommonsModel, selected: int) -> Scene:
     q, state = agent.learner.q, agent.next_state
     size = np.abs(q).max(axis=1)
     shown = np.sort(np.argsort(-size, kind="stable")[:MAX_TABLE_ROWS])
+    digits = 1 if size.max() >= 2 else 2
 
     def row(state: int) -> tuple[tuple[str, ...], list[float]]:
-        return agent.describe_state(state), [round(value, 1) for value in q[state].tolist()]
+        return agent.describe_state(state), [round(value, digits) for value in q[state].tolist()]
 
     is_cut = len(shown) < len(q)
     return {
@@ -98,6 +102,7 @@ def q_table(model: CommonsModel, selected: int) -> Scene:
         "note": f"the {len(shown)} largest of {len(q):,} states"
         if is_cut
         else counted(len(q), "state"),
+        "digits": digits,
         "largest": float(size.max() or 1),
         "now": row(state),
         "chances": [f"{chance:.0%}" for chance in agent.learner.probabilities(state)],

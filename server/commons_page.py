@@ -5,6 +5,7 @@ import solara
 from commons_model import CommonsModel
 from server import commons_agents, commons_charts, playing, widgets
 from server.commons_player import CommonsPlayer
+from server.forms import explain
 from server.widgets import box
 
 
@@ -15,7 +16,8 @@ def CommonsPage(player: CommonsPlayer) -> None:
     model = player.timeline.model
     run = model, player.timeline.history, player.timeline.length
     totals = commons_charts.reward_curve(*run).y
-    ring = commons_agents.ring(model, player.selected, totals[-1] if len(totals) else 0)
+    recent = min(model.cycle, commons_charts.stretch(model, player.timeline.length))
+    ring = commons_agents.ring(model, player.selected, totals[-1] if recent else 0, recent)
     with box("page"):
         with box("main"):
             playing.controls(player, redraws)
@@ -43,5 +45,8 @@ def inspector(model: CommonsModel, place: int, on_close: widgets.Event | None) -
     with box("card", "inspector"):
         signals = commons_agents.signals(model, place) | {"closes": on_close is not None}
         widgets.signals(signals, on_close)
-        widgets.chart(commons_agents.filter_chart(model, place))
-        widgets.q_table(commons_agents.q_table(model, place))
+        try:
+            widgets.chart(commons_agents.filter_chart(model, place))
+            widgets.q_table(commons_agents.q_table(model, place))
+        except Exception as error:  # These call a plugin's filter and policy.
+            solara.Text(f"This agent cannot be drawn. {explain(error)}", classes=["ml-problem"])

@@ -47,8 +47,9 @@ class CommonsPlayer(Player[CommonsModel]):
     stories = (
         ("The tragedy", "Each learns from its own reward", {"agent_type": "nf"}),
         ("The cure", "Each tunes a filter on its reward", {"agent_type": "gf-int"}),
+        ("Stewards", "Each learns what helps its neighbors", {"agent_type": "steward"}),
         (
-            "A changing world",
+            "Changing times",
             "The shared cost fades away",
             {"agent_type": "gf-int", "environment": "dynamic"},
         ),

@@ -20,7 +20,8 @@ def ComparePage(comparison: Comparison) -> None:
         with box("main"):
             if study is None:
                 with box("card"), box("empty"):
-                    solara.Text("Pick what to compare, and press Compare.")
+                    idle = "Pick what to compare, and press Compare."
+                    solara.Text("Running…" if contenders["running"] else idle)
             else:
                 _findings(study.findings(comparison.measure), redraws(comparison.show))
         with box("side"):

@@ -16,6 +16,7 @@ from maze_model import MazeModel
 from mesa_learners import LearningModel, ParameterError, Parameters
 from mesa_learners.model import MAX_SEED
 from server import commons_player, forms, maze_form
+from server.charts import stretch_for
 from server.forms import Form, Scene
 from server.study import Study
 
@@ -23,11 +24,11 @@ MAX_TYPES = 12
 MAX_RUNS = 2000
 MAX_UPDATES = 5 * 10**9
 MAX_ROWS = 10**7
-_RECORDS = 300
+_RECORDS = 600
 
 
 class _Repeats(Parameters):
-    runs: int = Field(200, ge=1, le=MAX_RUNS, description="The runs of each type.")
+    runs: int = Field(100, ge=1, le=MAX_RUNS, description="The runs of each type.")
     seed: int = Field(
         Settings.model_fields["seed"].default,
         ge=0,
@@ -37,18 +38,23 @@ class _Repeats(Parameters):
 
 
 # Returns, for one run with the form's values: its checked parameters, the experiment's keys
-# for its length, and about how many Q updates it makes.
-_Plan = Callable[[dict[str, Any]], tuple[Parameters, dict[str, int], int]]
+# for its length and records, and about how many Q updates it makes.
+_Plan = Callable[[dict[str, Any]], tuple[Parameters, dict[str, Any], int]]
 
 
-def _plan_commons(values: dict[str, Any]) -> tuple[Parameters, dict[str, int], int]:
+def _plan_commons(values: dict[str, Any]) -> tuple[Parameters, dict[str, Any], int]:
     cycles = forms.take(values, commons_player.Length).cycles
     parameters = commons_player.check_for_page(values)
-    keys = {"steps": cycles, "record_every": -(-cycles // _RECORDS)}
+    every = -(-cycles // _RECORDS)
+    keys = {
+        "steps": cycles,
+        "record_every": every,
+        "report": {"smooth": stretch_for(cycles // every)},
+    }
     return parameters, keys, 3 * parameters.n_agents * cycles
 
 
-def _plan_maze(values: dict[str, Any]) -> tuple[Parameters, dict[str, int], int]:
+def _plan_maze(values: dict[str, Any]) -> tuple[Parameters, dict[str, Any], int]:
     parameters = maze_form.check_for_page(values)
     steps = parameters.n_users * parameters.steps_per_user
     return parameters, {}, steps * (1 + 2 * parameters.planning_steps)
@@ -118,7 +124,8 @@ class Comparison:
 
     def show(self, measure: str) -> None:
         """Show another measure of the study."""
-        self.measure = measure
+        if self.study and measure in self.study.results.measures:  # It may be a newer study.
+            self.measure = measure
 
     def start(self) -> None:
         """Start the comparison, unless something is wrong with it or one is running."""
@@ -185,14 +192,13 @@ class Comparison:
             self._progress = done, total
 
         try:
-            folder = tempfile.TemporaryDirectory(prefix="mesa-learners-")
-            batch.run_study(
-                experiment, folder.name, workers=1, progress=report, cancel=self._cancel
-            )
-            if self._cancel.is_set():
-                self._note = "Cancelled."
-            else:
-                self.measure, self.study = None, Study(Path(folder.name), folder)
+            with tempfile.TemporaryDirectory(prefix="mesa-learners-") as folder:
+                batch.run_study(experiment, folder, workers=1, progress=report, cancel=self._cancel)
+                if self._cancel.is_set():
+                    self._note = "Cancelled."
+                    return
+                kept = Path(folder).rename(f"{folder}-done")
+            self.measure, self.study = None, Study(kept, is_scratch=True)
         except batch.RunsFailedError as error:
             self._problem = f"{len(error.failures):,} of the runs failed. {error.failures[0]}"
         except Exception as error:  # A full disk, say. Nothing else would tell the user.

@@ -117,9 +117,8 @@ class Form:
             self.problems[""] = explain(error)
         return not self.problems
 
-    def scene(self, **in_use: Any) -> Scene:
-        """Return the form to draw. `in_use` has the values that other fields have implied."""
-        implied = {} if self.problems else in_use
+    def scene(self, **implied: Any) -> Scene:
+        """Return the form to draw. `implied` has values for unset fields, in place of defaults."""
         fields = {}
         for field in self.fields:
             name = field["name"]

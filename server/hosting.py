@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import socket
 import warnings
 
@@ -42,6 +43,9 @@ def serve(listener: socket.socket, study: Study | None) -> None:
     )
     page = "compare" if study else ""
     click.echo(f"Open http://{host}:{port}/{page} in a browser. Ctrl-C stops the server.")
+    signal.signal(
+        signal.SIGTERM, signal.default_int_handler
+    )  # So that scratch folders are removed.
     with contextlib.suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

@@ -91,8 +91,9 @@ def similarity(model: MazeModel) -> Scene:
         "shades": _shaded(places[others.ravel()], shades[others]),
         "scale": [number(low, 2), number(high, 2)],
         "rehearsals": [
-            {"user": user, "count": count, "share": count / (most or 1)}
+            {"user": user, "count": count, "share": count / most}
             for user, count in agent.rehearsals.items()
+            if count
         ],
         "rehearsed": agent.rehearsed,
     }

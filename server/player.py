@@ -135,6 +135,13 @@ class Player(abc.ABC, Generic[Model]):
         label = ", ".join([f"before: {curve.label}", *changes[:2]])
         return dataclasses.replace(curve, label=label, color="var(--ml-earlier)", style="earlier")
 
+    def form_scene(self) -> Scene:
+        """Return the form, with values such as the number of agents that a mix implies."""
+        parameters = self.timeline.model.parameters
+        return self.form.scene(
+            **{name: value for name, value in parameters if name not in self._in_use}
+        )
+
     def transport_scene(self) -> Scene:
         """Return the state of the controls."""
         return {

@@ -52,5 +52,4 @@ def controls(player: Player[Any], redraws: Redraws) -> None:
 def parameters(player: Player[Any], redraws: Redraws) -> None:
     """Add the form."""
     with widgets.box("card", "parameters"):
-        scene = player.form.scene(**dict(player.timeline.model.parameters))
-        widgets.form(scene, redraws(player.fill))
+        widgets.form(player.form_scene(), redraws(player.fill))

@@ -2,6 +2,8 @@
 
 import functools
 import io
+import shutil
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -25,12 +27,14 @@ class Study:
 
     Args:
         folder: The folder.
-        owner: Whatever must live for the folder to, such as a `TemporaryDirectory`.
+        is_scratch: Whether to remove the folder once the study is no longer in use.
     """
 
-    def __init__(self, folder: Path, owner: object = None) -> None:
-        self.results, self._owner = batch.Results(folder), owner
-        self.name = "" if owner else folder.resolve().name
+    def __init__(self, folder: Path, is_scratch: bool = False) -> None:
+        if is_scratch:
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.results = batch.Results(folder)
+        self.name = "" if is_scratch else folder.resolve().name
         self._findings: dict[str, Findings] = {}
         self.findings(None)
 
@@ -58,10 +62,17 @@ class Findings:
         self.tables = self._tables()
         runs = f"{results.finished_runs:,} runs"
         if not results.complete:
-            runs += f" of {len(results.conditions) * results.settings.runs:,}, unfinished"
+            runs = f"unfinished: {runs} of {len(results.conditions) * results.settings.runs:,}"
+        given = results.settings.parameters
+        fixed = [
+            f"{name.replace('_', ' ')} {_cell(value)}"
+            for name, value in given.items()
+            if name not in results.swept and not isinstance(value, list) and "\n" not in str(value)
+        ]
         self.heading = {
             "title": results.settings.title or name or f"The {results.settings.model} model",
-            "note": f"{runs}; shared seeds",
+            "note": ", ".join([f"{runs} on shared seeds", *fixed[:4]])
+            + (", …" if fixed[4:] else ""),
             "measure": measure,
             "measures": results.measures,
         }
@@ -100,6 +111,7 @@ class Findings:
             color, dashes = styles[value]["color"], styles[value]["linestyle"]
             return Curve(_cell(value), x, mean, color, "plain", (low, high), dashes)
 
+        smooth = results.settings.report.smooth
         edges = curves[["mean", "low", "high"]].to_numpy(float)
         edges = edges[np.isfinite(edges)]
         return [
@@ -113,7 +125,7 @@ class Findings:
                 (min(0, float(times.min())), float(times.max())),
                 x_label=results.time_column,
                 y_covers=(edges.min(), edges.max()) if len(edges) else (),
-                note="mean and 95% band",
+                note="mean and 95% band" + (f"; {smooth} records a point" if smooth > 1 else ""),
             )
             for shared, panel in panels
         ]

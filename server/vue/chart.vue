@@ -9,7 +9,7 @@
         </li>
       </ul>
     </figcaption>
-    <div class="ml-plot">
+    <div class="ml-plot" :style="{ marginLeft: margin + 'em' }">
       <div v-for="(tick, index) in scene.y_ticks" :key="'y' + index" class="ml-y-tick" :style="{ top: tick.at + '%' }">
         <span>{{ tick.label }}</span>
       </div>
@@ -26,17 +26,22 @@
 </template>
 
 <script>
-module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+module.exports = {
+  computed: {
+    scene: ({ text }) => JSON.parse(text),
+    margin: ({ scene }) => Math.max(2.5, ...scene.y_ticks.map((tick) => 0.45 * tick.label.length)),
+  },
+};
 </script>
 
 <style id="ml-chart">
 .ml-chart { min-height: 8em; contain: size layout; }
 .ml-chart figcaption { display: flex; flex-wrap: wrap; gap: 0 1em; justify-content: space-between; align-items: baseline; }
 .ml-chart .ml-legend b:not(:empty) { display: inline-block; min-width: 2.3em; }
-.ml-plot { flex: 1; position: relative; margin: 0.8em 1em 2.2em 2.5em; contain: size layout; font-variant-numeric: tabular-nums; }
+.ml-plot { flex: 1; position: relative; margin: 0.9em 1em 2.2em; contain: size layout; font-variant-numeric: tabular-nums; }
 .ml-has-levels .ml-plot { margin-right: 5.8em; }
 .ml-plot > * { position: absolute; }
-.ml-plot span { font-size: 0.82em; line-height: 1.2; color: var(--ml-dim); white-space: nowrap; }
+.ml-plot span { font-size: 0.82em; line-height: 1.2; color: var(--ml-dim); white-space: pre; }
 .ml-plot svg { inset: 0; width: 100%; height: 100%; overflow: hidden; }
 .ml-plot polyline { fill: none; stroke: currentColor; stroke-width: 0.16em; stroke-linejoin: round; vector-effect: non-scaling-stroke; }
 .ml-plot .ml-level { stroke-width: 0.09em; stroke-dasharray: 5 4; }
@@ -47,6 +52,7 @@ module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
 .ml-legend .ml-dotted { mask: repeating-linear-gradient(90deg, #000 0 20%, #0000 0 40%); }
 .ml-legend .ml-dashdot { mask: linear-gradient(90deg, #000 60%, #0000 0 80%, #000 0); }
 .ml-plot .ml-plain { stroke-width: 0.12em; }
+.theme--dark .ml-chart :is(.ml-plain, .ml-band) { filter: brightness(1.4); }
 .ml-plot .ml-earlier { stroke-width: 0.12em; }
 .ml-plot .ml-area, .ml-plot .ml-band { fill: currentColor; stroke: none; }
 .ml-plot .ml-band { opacity: 0.2; }

@@ -43,6 +43,7 @@ module.exports = {
       this.wantsOther = null;
       const more = this.$el.querySelector("details");
       more.open ||= this.scene.more.some((field) => field.problem);
+      this.$nextTick(() => this.$el.querySelector(".ml-problem")?.scrollIntoView({ block: "nearest" }));
     },
   },
   methods: {

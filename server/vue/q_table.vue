@@ -44,7 +44,9 @@ module.exports = {
       this.first = Math.floor(list.scrollTop / height);
       this.fit = Math.ceil(list.clientHeight / height) + 1;
     },
-    shown: (value) => (Math.abs(value) < 1e4 ? value.toFixed(1) : value.toExponential(0)).replace("-", "−"),
+    shown(value) {
+      return (Math.abs(value) < 1e4 ? value.toFixed(this.scene.digits) : value.toExponential(0)).replace("-", "−");
+    },
     shade(value) {
       return `rgba(${value < 0 ? "235, 110, 50" : "60, 140, 240"}, ${(0.6 * Math.abs(value)) / this.scene.largest})`;
     },

@@ -2,15 +2,16 @@
   <div class="ml ml-figure ml-ring">
     <p v-if="scene.problem" class="ml-problem">{{ scene.problem }}</p>
     <template v-else>
-      <h2>The commons <small>click an agent to look inside</small></h2>
+      <h2>The commons <small>click an agent</small></h2>
       <div class="ml-picture">
         <svg viewBox="-100 -100 200 200">
           <circle r="80" class="ml-track" />
           <circle r="44" class="ml-basin" />
           <path :d="water" class="ml-water" />
           <line v-for="agent in neighbors" :key="'to' + agent.id" :x1="chosen.x" :y1="chosen.y" :x2="agent.x" :y2="agent.y" />
-          <text y="-3" class="ml-total">{{ scene.total }}</text>
-          <text y="17" class="ml-caption">total reward</text>
+          <text y="-8" class="ml-total" :font-size="Math.min(26, 140 / scene.total.length)">{{ scene.total }}</text>
+          <text y="12" class="ml-caption">total reward</text>
+          <text y="23" class="ml-caption" opacity="0.7">{{ scene.note }}</text>
           <g v-for="(agent, place) in scene.agents" :key="place" class="ml-agent" :class="agent.role && 'ml-' + agent.role"
             :transform="'translate(' + agent.x + ' ' + agent.y + ')'" :data-action="agent.action"
             role="button" tabindex="0" :aria-label="'Agent ' + agent.id" @click="send([place])" @keydown.enter="send([place])">
@@ -52,7 +53,7 @@ module.exports = {
 .ml-track { fill: none; stroke: var(--ml-line); }
 .ml-basin { fill: var(--ml-grid); }
 .ml-water { fill: var(--ml-accent); opacity: 0.3; }
-.ml-total { fill: var(--ml-ink); font-size: 26px; font-weight: 500; }
+.ml-total { fill: var(--ml-ink); font-weight: 500; }
 .ml-caption { fill: var(--ml-ink); font-size: 9px; }
 .ml-agent { cursor: pointer; outline: none; }
 .ml-agent text { fill: #10151c; font-weight: 500; }

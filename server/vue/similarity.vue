@@ -12,7 +12,7 @@
             <text :key="'row' + user" :transform="at(-0.55 * unit, user - 0.5)">{{ user }}</text>
             <text :key="'column' + user" :transform="at(user - 0.5, -0.5 * unit)">{{ user }}</text>
           </template>
-          <text :transform="at(scene.n_users + 4 * unit, -0.5 * unit)">times rehearsed</text>
+          <text :transform="at(scene.n_users + 4 * unit, -0.5 * unit)">{{ scene.rehearsals.length ? "times" : "none" }} rehearsed</text>
           <g v-for="bar in scene.rehearsals" :key="bar.user" :class="{ 'ml-picked': bar.user === scene.rehearsed }">
             <rect class="ml-bar" :x="scene.n_users + unit" :y="bar.user + 0.15" :width="bar.share * 4 * unit" height="0.7" />
             <text v-if="unit < 1.5" :transform="at(scene.n_users + 6.3 * unit, bar.user + 0.5)">{{ bar.count }}</text>

@@ -221,6 +221,7 @@ def test_compare_cancel_and_download(open_tab, address, results_folder, tmp_path
 
 
 def test_the_views_work_in_a_stock_solara_viz(open_tab):
+    curve = "document.querySelector('[aria-label=\"Total reward\"] polyline.ml-live')"
     with solara_run(Path(__file__).parents[2] / "examples" / "solara_viz.py") as url:
         page = open_tab(url)
         press(page, "Step")
@@ -230,4 +231,9 @@ def test_the_views_work_in_a_stock_solara_viz(open_tab):
         expect(legend(page, "Total reward")).to_have_text(f"gf-int {shown(total, 1)}")
         expect_ring(page, model)
         expect(page.locator(".ml-signals h2")).to_have_text(re.compile("Agent 4"))
+        press(page, "▶")
+        page.wait_for_function(f"{curve}.points.length > 20")
+        press(page, "❚❚")
+        across = page.evaluate(f"Array.from({curve}.points, (point) => point.x)")
+        assert across == sorted(set(across))
         page.close()

@@ -4,12 +4,14 @@ import time
 
 import numpy as np
 import pytest
+import solara
 from hypothesis import given
 from hypothesis import strategies as st
 
 from commons_model import CommonsAgent, CommonsModel, register
 from maze_model import MazeModel
 from server import timeline
+from server.commons_page import CommonsPage
 from server.commons_player import CommonsPlayer
 from server.history import History
 from server.maze_page import MazePlayer
@@ -43,7 +45,7 @@ def test_history_means_by_hand():
 @given(st.lists(st.tuples(st.integers(0, 300), st.sampled_from([None, "", "0", "2"])), max_size=8))
 def test_any_path_gives_the_run_of_one_straight_pass(moves):
     player, edits = CommonsPlayer(), {}
-    player.tell(2)
+    player.tell(3)
     with pytest.MonkeyPatch.context() as patch:
         # With each block of work taking a second, snapshots are both taken and thinned.
         patch.setattr(timeline.time, "perf_counter", itertools.count().__next__)
@@ -135,6 +137,12 @@ def test_a_type_that_fails_mid_run_says_why_and_can_be_wound_back():
     player.fill("agent_type", "fragile")
     seek(player, 100)
     assert "ZeroDivisionError" in player.problem
+    player.pick(0)
+    _, context = solara.render(CommonsPage(player), handle_error=False)
+    context.find(
+        children=["This agent cannot be drawn. ZeroDivisionError: division by zero"]
+    ).assert_single()
+    context.close()
     seek(player, 40)
     assert (player.problem, player.timeline.model.cycle) == ("", 40)
 

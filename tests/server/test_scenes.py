@@ -1,4 +1,6 @@
 import json
+import tempfile
+import time
 
 import ipyvuetify
 import numpy as np
@@ -171,3 +173,17 @@ def test_a_comparison_past_the_limits_is_refused_at_once():
     comparison.start()
     assert comparison.scene()["problem"] == "Pick from 1 to 12 to compare."
     assert not comparison.is_running
+
+
+def test_comparisons_leave_no_folders_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    comparison = Comparison()
+    for runs in ("2", "3", "2000"):
+        comparison.fill("runs", runs)
+        comparison.start()
+        if runs == "2000":
+            comparison.cancel()
+        while comparison.is_running:
+            time.sleep(0.01)
+    assert comparison.study.results.finished_runs == 9
+    assert list(tmp_path.iterdir()) == [comparison.study.results.folder]
