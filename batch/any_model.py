@@ -1,6 +1,7 @@
 """Runs any Mesa model through `mesa.batch_run`, with the same rows on every Mesa version."""
 
 import contextlib
+import copy
 import inspect
 import random
 import sys
@@ -78,7 +79,8 @@ class MesaEngine(Engine):
         """Return the rows at every `record_every`-th step, and at the last."""
         assert settings.steps is not None
         with _seeded_globals(seed):
-            recorder = _Recorder(self._build(values, seed), settings.steps)
+            # A copy, in case the model changes a list that it is given.
+            recorder = _Recorder(self._build(copy.deepcopy(values), seed), settings.steps)
             mesa.batch_run(
                 lambda **_: recorder.model,  # type: ignore[arg-type]
                 {},

@@ -77,7 +77,7 @@ def heat_map_axes(results: Results) -> list[str]:
     """Return the two longest swept lists of numbers, or nothing if they make no heat map."""
     lengths = results.conditions[scatter_axes(results)].nunique()
     longest = lengths.nlargest(2)
-    if len(longest) < 2 or results.manifest.sampled:
+    if len(longest) < 2 or results.sampled:
         return []
     fits = len(results.conditions) <= MAX_PANELS * math.prod(longest)
     return [name for name in lengths.index if fits and name in longest]
@@ -120,7 +120,7 @@ def scatter_figure(results: Results, measure: str | None = None) -> Figure:
             color = styles[next(iter(line.values()), None)]["color"]
             axis.vlines(rows[name], rows["low"], rows["high"], color=color, alpha=0.3, lw=1)
             axis.plot(rows[name], rows["mean"], "o", color=color, markersize=3.5)
-        if name in results.manifest.sampled and results.settings.parameters[name].get("log"):
+        if results.sampled.get(name, {}).get("log"):
             axis.set_xscale("log")
             decades = math.log10(summary[name].max() / summary[name].min())
             axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))

@@ -4,7 +4,6 @@ import dis
 import hashlib
 import inspect
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -12,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-PRODUCT = ("mesa_learners", "commons_model", "maze_model")
-_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+from batch.sources import files_behind
+
 # What Python, `abc`, `copyreg` and Mesa note in a class as it is defined and used.
 _BOOKKEEPING = {"_abc_impl", "__slotnames__", "__firstlineno__", "__doc__", "__dict__", "_ids"}
 
@@ -23,21 +22,9 @@ def package_of(code: Any) -> str:
     return str(code.__module__).partition(".")[0]
 
 
-def is_users_module(module: ModuleType) -> bool:
-    """Say whether a module is a file of the user's, and not an installed library."""
-    file = getattr(module, "__file__", None)
-    return (
-        isinstance(file, str)
-        and module.__name__.partition(".")[0] not in (*PRODUCT, "batch")
-        and not {"site-packages", "dist-packages"} & set(Path(file).parts)
-        and not Path(file).is_relative_to(_STANDARD_LIBRARY)
-    )
-
-
-def modules_behind(code: Any) -> list[ModuleType]:
-    """Return the user's modules that a class or function draws on."""
-    walk = _Walk(code)
-    return [module for module in walk.modules if is_users_module(module)]
+def source_files(code: Any) -> set[Path]:
+    """Return the user's files that a class or function draws on."""
+    return _Walk(code).files
 
 
 def fingerprint(code: Any) -> str:
@@ -46,7 +33,10 @@ def fingerprint(code: Any) -> str:
     Code in a module counts by its whole file. Code in a script or notebook counts by its own
     definition and the values that it reads, since the same script also sets `runs`.
     """
-    return _Walk(code).digest.hexdigest()
+    walk = _Walk(code)
+    for contents in sorted(file.read_bytes().replace(b"\r\n", b"\n") for file in walk.files):
+        walk.digest.update(hashlib.sha256(contents).digest())
+    return walk.digest.hexdigest()
 
 
 class _Walk:
@@ -54,7 +44,7 @@ class _Walk:
 
     def __init__(self, root: Any) -> None:
         self.digest = hashlib.sha256()
-        self.modules: list[ModuleType] = []
+        self.files: set[Path] = set()
         self._package = package_of(root)
         self._seen: dict[int, Any] = {}
         pending = [root]
@@ -75,13 +65,14 @@ class _Walk:
 
     def _parts(self, value: Any) -> Iterator[Any]:
         if isinstance(value, ModuleType):
-            yield from self._module_parts(value)
+            if value.__name__ != "__main__":
+                self.files |= files_behind(value, self._package)
         elif isinstance(value, type | FunctionType):
             module = sys.modules.get(value.__module__)
             if value.__module__ == "__main__" or module is None:
                 yield from _definition(value)
             else:
-                yield from (value.__qualname__, module)
+                yield from (value.__qualname__, module, getattr(value, "__bases__", ()))
         elif isinstance(value, CodeType):
             yield from (value.co_code, value.co_names, value.co_consts)
         elif isinstance(value, np.ndarray):
@@ -100,26 +91,6 @@ class _Walk:
             if not isinstance(value, Mapping):
                 yield getattr(value, "__dict__", None)
 
-    def _module_parts(self, module: ModuleType) -> Iterator[Any]:
-        name, file = module.__name__, getattr(module, "__file__", None)
-        own = name.partition(".")[0] == self._package or is_users_module(module)
-        if name == "__main__" or not own:
-            return
-        self.modules.append(module)
-        if file:
-            yield Path(file).read_bytes().replace(b"\r\n", b"\n")
-        for value in list(vars(module).values()):
-            home = getattr(value, "__module__", None) if callable(value) else None
-            if isinstance(value, ModuleType) or (value := sys.modules.get(str(home))):
-                yield value
-        # `from constants import RATE` leaves no trace of its module among the values.
-        if file and file.endswith(".py") and is_users_module(module):
-            code = compile(Path(file).read_bytes(), file, "exec", dont_inherit=True)
-            for imported in _operands(code, "IMPORT_NAME"):
-                for known in (imported, f"{module.__package__}.{imported}"):
-                    if known in sys.modules:
-                        yield sys.modules[known]
-
 
 def _wrapped(value: Any) -> tuple[Any, ...]:
     """Return the functions and arguments inside a property, a partial or a decorated function."""
@@ -135,13 +106,12 @@ def _definition(code: type | FunctionType) -> Iterator[Any]:
         return
     yield from (code.__code__, code.__defaults__, code.__kwdefaults__)
     yield from (cell.cell_contents for cell in code.__closure__ or ())
-    yield from map(code.__globals__.get, _operands(code.__code__, "LOAD_GLOBAL"))
+    yield from map(code.__globals__.get, _globals_read(code.__code__))
 
 
-def _operands(code: CodeType, operation: str) -> Iterator[str]:
-    """Yield the names to which some code, or code nested in it, applies an operation."""
+def _globals_read(code: CodeType) -> Iterator[str]:
     for instruction in dis.get_instructions(code):
-        if instruction.opname == operation:
+        if instruction.opname == "LOAD_GLOBAL":
             yield instruction.argval
         elif isinstance(instruction.argval, CodeType):
-            yield from _operands(instruction.argval, operation)
+            yield from _globals_read(instruction.argval)

@@ -118,7 +118,7 @@ def _figures(
         yield "curves", caption, figures.curves_figure(results, measure, curves=curves)
     if figures.heat_map_axes(results):
         yield "heat-map", "The mean in the final window.", figures.heat_map_figure(results, measure)
-    if figures.scatter_axes(results) and (curves is None or results.manifest.sampled):
+    if figures.scatter_axes(results) and (curves is None or results.sampled):
         caption = "Each condition's mean in the final window, with its 95% interval."
         yield "scatter", caption, figures.scatter_figure(results, measure)
 

@@ -22,6 +22,8 @@ from mesa_learners.parameters import suggest
 
 # With more values than this to compare, each is compared with the first only.
 _MAX_ALL_PAIRS = 8
+# In the tables of statistics, a parameter with one of these names gets the suffix `_parameter`.
+_OWN_COLUMNS = {"measure", "mean", "sd", "final", "first", "second", *DIFFERENCE_COLUMNS}
 
 
 class Results:
@@ -32,6 +34,7 @@ class Results:
         settings: The experiment. `settings.to_toml()` is the text of its file.
         conditions: The parameters of each condition, a row each, indexed by its key.
         swept: The parameters that differ between conditions.
+        sampled: The range of each sampled parameter.
         compared: The swept parameter whose values are compared: the agent type if it is
             swept, or else the last list. None if no list is swept.
         time_column: The column that counts time.
@@ -45,11 +48,17 @@ class Results:
         self.settings = Settings.check(manifest.experiment)
         self.time_column = manifest.time_column
         self._parameters = parameter_table(manifest.conditions.values())
-        self.conditions = pd.DataFrame(self._parameters.to_pydict(), list(manifest.conditions))
+        labels = {
+            name: name + "_parameter" * (name in _OWN_COLUMNS)
+            for name in self._parameters.column_names
+        }
+        frame = pd.DataFrame(self._parameters.to_pydict(), list(manifest.conditions))
+        self.conditions = frame.rename(columns=labels)
+        self.sampled = {labels[name]: self.settings.parameters[name] for name in manifest.sampled}
         self.swept = [
             name for name in self.conditions.columns if self.conditions[name].nunique() > 1
         ]
-        listed = [name for name in self.swept if name not in manifest.sampled]
+        listed = [name for name in self.swept if name not in self.sampled]
         self.compared = listed[-1] if listed else None
         if manifest.type_parameter in listed:
             self.compared = manifest.type_parameter
@@ -61,14 +70,15 @@ class Results:
         self._curves: dict[str, dict[str, Columns]] = {}
 
     def _find_measures(self) -> list[str]:
-        found = {}
+        found: dict[str, bool] = {}
+        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
         for parts in self._parts.values():
             with parts[0].open() as file:
                 schema = file.schema_arrow
             for field in list(schema)[schema.names.index("run") :]:
-                kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
-                if field.name not in (*RUN_COLUMNS, self.time_column):
-                    found[field.name] = any(is_kind(field.type) for is_kind in kinds)
+                if field.name not in (*RUN_COLUMNS, self.time_column) and field.type != pa.null():
+                    is_number = any(is_kind(field.type) for is_kind in kinds)
+                    found[field.name] = is_number and found.get(field.name, True)
         main = [*self.settings.report.measures[:1], self.manifest.main_measure]
         return [str(name) for name in dict.fromkeys([*main, *found]) if found.get(str(name))]
 

@@ -18,8 +18,9 @@ import mesa
 
 from batch.engines import Engine
 from batch.experiment import Experiment
-from batch.fingerprints import PRODUCT, fingerprint, is_users_module, modules_behind, package_of
+from batch.fingerprints import fingerprint, package_of, source_files
 from batch.models import engine_for
+from batch.sources import PRODUCT, file_of, is_installed
 from mesa_learners import Registry, load_plugin
 from mesa_learners.compiling import source_digest
 from mesa_learners.plugins import PLUGIN_PREFIX
@@ -106,13 +107,9 @@ def code_digests(experiment: Experiment, keys: Collection[str]) -> dict[str, str
 
 def plugin_files(experiment: Experiment) -> list[Path]:
     """Return the files that `--plugin` must load to repeat an experiment."""
-    modules = [sys.modules.get(code.__module__) for code in registered_by_user(experiment).values()]
-    return [
-        Path(str(module.__file__))
-        for module in dict.fromkeys(modules)
-        if module and module.__name__ != "__main__" and is_users_module(module)
-        if not module.__package__
-    ]
+    homes = {code.__module__ for code in registered_by_user(experiment).values()} - {"__main__"}
+    files = [file_of(sys.modules[name]) for name in homes & sys.modules.keys() if "." not in name]
+    return sorted(file for file in files if file and not is_installed(file))
 
 
 @dataclass(frozen=True)
@@ -151,7 +148,9 @@ def pack(experiment: Experiment, remote: bool) -> Parcel:
     """Pack an experiment's code and files. `remote` workers cannot import the user's modules."""
     model, registered = experiment.engine.model, registered_by_user(experiment)
     roots = [code for code in (model, *registered.values()) if package_of(code) not in PRODUCT]
-    modules = list(dict.fromkeys(module for code in roots for module in modules_behind(code)))
+    files = {file for code in roots for file in source_files(code) if not is_installed(file)}
+    loaded = sys.modules.copy().items() if files else ()
+    modules = [module for name, module in loaded if name != "__main__" and file_of(module) in files]
     plugins = [module for module in modules if module.__name__.startswith(PLUGIN_PREFIX)]
     by_value = [module for module in modules if remote and module not in plugins]
     with _PICKLING:

@@ -1,5 +1,6 @@
 """Arrow tables of recorded rows, and their form in Parquet."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -32,11 +33,17 @@ def parameter_cells(conditions: Mapping[str, Mapping[str, Any]]) -> dict[str, di
 
 
 def to_array(values: Any) -> pa.Array:
-    """Return values as Arrow holds them, or as text if they are of no one type that it knows."""
-    try:
-        return pa.array(values)
-    except (pa.ArrowException, OverflowError):
-        return pa.array([None if value is None else str(value) for value in values])
+    """Return numbers, text or flat lists as Arrow holds them, and anything else as text."""
+    with contextlib.suppress(pa.ArrowException, OverflowError):
+        array = pa.array(values)
+        kind = array.type.value_type if pa.types.is_list(array.type) else array.type
+        if not pa.types.is_nested(kind):
+            return array
+    return _as_text(values)
+
+
+def _as_text(values: Iterable[Any]) -> pa.Array:
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
 def repeated(parameters: Mapping[str, pa.Scalar], rows: int) -> dict[str, pa.Array]:
@@ -112,8 +119,7 @@ def conform(table: pa.Table, schema: pa.Schema, parameters: Mapping[str, pa.Scal
         if field.name not in table.column_names:
             columns[field.name] = pa.nulls(len(table), field.type)
         elif pa.types.is_string(field.type) and table[field.name].type != field.type:
-            values = table[field.name].to_pylist()
-            columns[field.name] = pa.array([v if v is None else str(v) for v in values], field.type)
+            columns[field.name] = _as_text(table[field.name].to_pylist())
         else:
             columns[field.name] = table[field.name].cast(field.type, safe=False)
     return pa.table(columns)

@@ -144,15 +144,13 @@ class DaskCluster:
         def relay(remote: Any) -> None:
             try:
                 future.set_result(remote.result())
-            except (*self.crash, ValueError) as error:
-                future.set_exception(error)
             except Exception as error:
-                future.set_exception(
-                    ConnectionError(
+                if not isinstance(error, (*self.crash, ValueError)):
+                    error = ConnectionError(
                         f"The cluster at {self._address} is gone, or lacks a package that the "
                         f"experiment needs. {type(error).__name__}: {error}"
                     )
-                )
+                future.set_exception(error)
             del self._running[future]
 
         remote = self._client.submit(_work_from, self._parcel, chunk, pure=False)

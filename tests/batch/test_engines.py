@@ -110,6 +110,38 @@ def test_a_model_that_takes_no_seed_is_still_repeatable():
     pd.testing.assert_frame_equal(frame, batch.run(keys, workers=1, progress=False))
 
 
+class Untidy(mesa.Model):
+    """Empties its list, and reports values whose kind depends on its parameter."""
+
+    def __init__(self, mean=0, queue=(), rng=None):
+        super().__init__(rng=rng)
+        measures = {
+            "taken": queue.pop(),
+            "level": [1, 0.5][mean],
+            "word": [None, "high"][mean],
+            "either": [3, "three"][mean],
+            "counts": [{}, {"a": 1}][mean],
+            "path": [[], [1, 2]][mean],
+        }
+        self.datacollector = mesa.DataCollector(
+            {name: lambda _, value=value: value for name, value in measures.items()}
+        )
+        self.datacollector.collect(self)
+
+
+def test_measures_of_changing_kinds_make_one_table():
+    run(model=Untidy, steps=1, parameters={"mean": [0, 1], "queue": [7, 8]})
+    frame = pd.read_parquet("out/results").sort_values("mean")
+    assert frame["taken"].tolist() == [8] * 4
+    assert frame["level"].tolist() == [1, 1, 0.5, 0.5]
+    assert frame["either"].tolist() == ["3", "3", "three", "three"]
+    assert frame["counts"].tolist()[1:3] == ["{}", "{'a': 1}"]
+    assert frame["path"].map(list).tolist()[1:3] == [[], [1, 2]]
+    batch.write_report("out", ["level"])
+    summary = pd.read_csv("out/summary.csv")
+    assert summary[["mean_parameter", "mean"]].values.tolist() == [[0, 1], [1, 0.5]]
+
+
 def test_a_model_with_no_collector_is_told_so():
     class Silent(mesa.Model):
         pass

@@ -1,4 +1,5 @@
 import errno
+import importlib
 import json
 import os
 import shutil
@@ -117,6 +118,31 @@ def test_a_change_to_a_module_behind_the_model_is_refused(ramp, write):
         study(ramp(runs=5))
 
 
+def test_imports_count_whether_or_not_they_have_run(write):
+    write("lab/__init__.py", "")
+    write("lab/rules.py", "GAIN = 1")
+    write("lab/plots.py", "")
+    source = """
+        import mesa
+
+        class Lazy(mesa.Model):
+            def __init__(self, rng=None):
+                super().__init__(rng=rng)
+                from . import rules
+
+                self.datacollector = mesa.DataCollector({"gain": lambda _: rules.GAIN})
+                self.datacollector.collect(self)
+    """
+    write("lab/model.py", source)
+    study(keys := {"model": "lab.model:Lazy", "runs": 1, "steps": 1})
+    write("lab/plots.py", "COLOR = 'red'")
+    importlib.import_module("lab.plots")
+    assert study(keys | {"runs": 2}).complete
+    write("lab/rules.py", "GAIN = 2")
+    with pytest.raises(FolderError, match="has changed"):
+        study(keys | {"runs": 2})
+
+
 def reload(plugin, old, new):
     agent_types.unregister("shifted")
     plugin.write_text(plugin.read_text().replace(old, new))
@@ -140,7 +166,7 @@ def test_a_plugin_that_gave_no_results_can_be_mended(plugin):
     assert not Path("out/failures.csv").exists()
 
 
-def test_a_class_in_a_script_counts_by_its_definition(monkeypatch):
+def test_a_class_in_a_script_counts_by_its_definition():
     source = (
         "from commons_model import CommonsAgent, register\n"
         "@register('scripted')\n"
