@@ -62,6 +62,7 @@ class Experiment:
         settings: The checked keys.
         conditions: The parameters of each condition, by a key that depends only on them.
         columns: The columns that the model will record, where they are known beforehand.
+        records: The rows of the longest run, at most.
         size: The size of the study.
         files: The file that each path among the parameters stands for.
     """
@@ -86,6 +87,7 @@ class Experiment:
         self.conditions: dict[str, dict[str, Any]] = {}
         shapes = [self._add(condition) for condition in self.sweep]
         self.size = self._checked_size(shapes)
+        self.records = -(-max(shape.steps for shape in shapes) // settings.record_every)
         self.columns = tuple(dict.fromkeys(name for shape in shapes for name in shape.columns))
         for measure in settings.report.measures:
             if self.columns and measure not in self.columns[1:]:

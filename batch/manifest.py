@@ -30,6 +30,7 @@ class Manifest(pydantic.BaseModel):
     Attributes:
         experiment: The keys of the experiment file.
         first_seed: Run k has the seed (first_seed + k) mod 2**32, in every condition.
+        records: The rows of the longest run, at most.
         conditions: Each condition's parameters, by the key in its files' names.
         sampled: The parameters that were drawn from ranges.
         code: A hash of each piece of code, and of each file, that shapes the results.
@@ -43,6 +44,7 @@ class Manifest(pydantic.BaseModel):
     format_version: int
     experiment: dict[str, Any]
     first_seed: int
+    records: int
     time_column: str
     main_measure: str | None
     type_parameter: str | None
@@ -62,6 +64,7 @@ class Manifest(pydantic.BaseModel):
             format_version=VERSION,
             experiment=settings.to_dict(),
             first_seed=settings.first_seed,
+            records=experiment.records,
             time_column=engine.time_column,
             main_measure=engine.main_measure,
             type_parameter=engine.type_parameter,

@@ -111,8 +111,8 @@ def _figures(
 ) -> Iterator[tuple[str, str, Figure]]:
     if curves is not None:
         caption = "The mean across runs, with its 95% interval."
-        if (smooth := results.settings.report.smooth) > 1:
-            caption += f" A point stands for {smooth} consecutive records of each run."
+        if results.smooth > 1:
+            caption += f" A point stands for {results.smooth} consecutive records of each run."
         if (curves["runs"] < curves["runs"].max()).any():
             caption += " Not every run has a value at every time; a point counts those that do."
         yield "curves", caption, figures.curves_figure(results, measure, curves=curves)

@@ -22,6 +22,7 @@ from mesa_learners.parameters import suggest
 
 # With more values than this to compare, each is compared with the first only.
 _MAX_ALL_PAIRS = 8
+_MAX_POINTS = 10_000
 # In the tables of statistics, a parameter with one of these names gets the suffix `_parameter`.
 _OWN_COLUMNS = {"measure", "mean", "sd", "final", "first", "second", *DIFFERENCE_COLUMNS}
 
@@ -38,6 +39,7 @@ class Results:
         compared: The swept parameter whose values are compared: the agent type if it is
             swept, or else the last list. None if no list is swept.
         time_column: The column that counts time.
+        smooth: The consecutive records that make one point of a curve.
         measures: The numeric measures, the main one first.
         finished_runs: The number of runs that are stored.
     """
@@ -47,6 +49,7 @@ class Results:
         self.manifest = manifest = Manifest.read(self.folder)
         self.settings = Settings.check(manifest.experiment)
         self.time_column = manifest.time_column
+        self.smooth = self.settings.report.smooth or -(-manifest.records // _MAX_POINTS)
         self._parameters = parameter_table(manifest.conditions.values())
         labels = {
             name: name + "_parameter" * (name in _OWN_COLUMNS)
@@ -124,7 +127,7 @@ class Results:
         if not wanted:
             return
         window = final_window(self.settings.report.final_share)
-        smooth = self.settings.report.smooth if curves else None
+        smooth = self.smooth if curves else None
         found = {
             key: scan(parts, self.time_column, wanted, window, smooth)
             for key, parts in self._parts.items()

@@ -50,8 +50,8 @@ class ReportSettings(Table):
     """The `[report]` table. Changing it computes no run again."""
 
     measures: list[str] = Field([], description="The measures to report, the main one first.")
-    smooth: int = Field(
-        1, ge=1, le=10**9, description="The consecutive records that make one point of a curve."
+    smooth: int | None = Field(
+        None, ge=1, le=10**9, description="The consecutive records that make one point of a curve."
     )
     final_share: float = Field(
         0.1, gt=0, le=1, description="The share of each run's records in its final window."

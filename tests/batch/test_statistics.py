@@ -59,6 +59,13 @@ def test_smoothing_averages_within_each_run_first(ramp):
     assert (curves["high"] - curves["mean"]).tolist() == pytest.approx([2.1659] * 3, abs=1e-4)
 
 
+def test_a_very_long_run_is_smoothed_unasked():
+    results = batch.run_study(
+        {"model": "commons", "runs": 1, "steps": 25_000}, "out", progress=False
+    )
+    assert results.curves()["cycle"].tolist() == list(range(0, 25_000, 3))
+
+
 def test_the_tables_of_a_study_worked_by_hand(ramp, monkeypatch):
     monkeypatch.setattr(chunks, "_MAX_VALUES", 50)
     keys = ramp({"label": ["a", "b"], "slope": [1, 3]}, runs=10, report={"final_share": 0.2})
