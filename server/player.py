@@ -28,8 +28,8 @@ class Seed(Parameters):
 class Player(abc.ABC, Generic[Model]):
     """One tab's run of a model.
 
-    The browser asks for each frame once it has drawn the last. So frames never queue up, and a
-    hidden or closed tab costs nothing.
+    The browser asks for each frame once it has received the last. So frames never queue up, and
+    a hidden or closed tab costs nothing.
 
     Attributes:
         unit: The word for one step.

@@ -58,9 +58,12 @@ module.exports = {
         this.asked = performance.now();
         this.send(["tick", frame]);
       };
-      // An animation frame comes only while the tab is visible, and up to 16 ms late.
-      const delay = this.asked + wait - 12 - performance.now();
-      if (running) this.timer = setTimeout(() => requestAnimationFrame(ask), delay);
+      if (!running) return;
+      // Asking before this frame is painted lets the server make the next one meanwhile.
+      const delay = this.asked + wait - performance.now();
+      if (document.hidden) requestAnimationFrame(ask); // It waits for the tab to be shown.
+      else if (delay > 0) this.timer = setTimeout(ask, delay);
+      else ask();
     },
     drag(position) {
       const isIdle = this.dragged === null;
