@@ -47,11 +47,15 @@ def address(tmp_path_factory, results_folder):
         assert Path(errors.name).read_text() == ""
 
 
+@pytest.fixture(scope="session")
+def needs_chromium():
+    if driving.find_chromium() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
+
+
 @pytest.fixture(scope="module")
 def browser():
     # Playwright's event loop would get in the way of later tests, so it ends with each module.
-    if driving.find_chromium() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
     expect.set_options(timeout=30_000)
     with driving.chromium() as started:
         yield started

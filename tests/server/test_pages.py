@@ -11,7 +11,7 @@ from benchmarks.browser import fill, press, reach, solara_run
 from commons_model import ACTIONS, CommonsModel
 from maze_model import MazeModel
 
-pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("browser")]
+pytestmark = [pytest.mark.browser, pytest.mark.usefixtures("needs_chromium")]
 
 
 def shown(value, digits):
