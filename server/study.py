@@ -111,7 +111,7 @@ class Findings:
             color, dashes = styles[value]["color"], styles[value]["linestyle"]
             return Curve(_cell(value), x, mean, color, "plain", (low, high), dashes)
 
-        smooth = results.settings.report.smooth
+        smooth = results.smooth
         edges = curves[["mean", "low", "high"]].to_numpy(float)
         edges = edges[np.isfinite(edges)]
         return [

@@ -1,4 +1,5 @@
 import os
+import warnings
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,11 @@ from playwright.sync_api import expect
 
 import batch
 from benchmarks import browser as driving
+
+with warnings.catch_warnings():
+    # Solara objects to the order of hooks in Mesa 3.3's own ComponentsView.
+    warnings.filterwarnings("ignore", ".*ComponentsView", UserWarning)
+    import mesa.visualization  # noqa: F401
 
 HOSTILE_TITLE = "<img src=x onerror=alert(1)> {{ 1 + 1 }}"
 PLUGIN = '''
