@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,14 @@ def checked_delta(value: Any, name: str) -> float:
     if not isinstance(value, numbers.Real) or not abs(float(value)) <= MAX_AMOUNT:
         raise ValueError(f"{name}: Δ should be a number within ±{MAX_AMOUNT:g}; got {value!r}")
     return float(value)
+
+
+class Loop(NamedTuple):
+    """A paused cycle, and its arrays: it counts no references, so they are kept alive here."""
+
+    pauses: Iterator[int]
+    world: World
+    rows: NDArray[np.int64]
 
 
 class Driver:
@@ -74,15 +82,15 @@ class Driver:
             rows = self.population.layout.controller_of[self.world.players["control_by"] == STOCK]
             self.world.tuned[:] = np.isin(np.arange(len(self.world.tuned)), rows)
 
-    def start(self, rows: NDArray[np.int64], cycles_per_row: int) -> Iterator[int]:
+    def start(self, rows: NDArray[np.int64], cycles_per_row: int) -> Loop:
         """Return a loop that `finish` can drive, any number of times, to fill `rows`."""
-        return cycle.cycles(self.world, rows, cycles_per_row)
+        return Loop(cycle.cycles(self.world, rows, cycles_per_row), self.world, rows)
 
-    def finish(self, loop: Iterator[int]) -> None:
+    def finish(self, loop: Loop) -> None:
         """Run a loop until it has filled its rows."""
         if self._edits != Watched.edits:
             self._plan()
-        while (pause := next(loop)) != cycle.DONE:
+        while (pause := next(loop.pauses)) != cycle.DONE:
             if pause >= 0:
                 self._filter(self.agents[pause])
             else:

@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from commons_model.agents import CommonsAgent
-from commons_model.driver import Driver, checked_delta
+from commons_model.driver import Driver, Loop, checked_delta
 from commons_model.game import reward_levels
 from commons_model.layout import schedule_of
 from commons_model.parameters import CommonsParameters, agent_types
@@ -65,8 +65,9 @@ class CommonsModel(LearningModel, RowView):
     selfish, cooperative = _latest("selfish"), _latest("cooperative")
     altruistic, alpha, beta = _latest("altruistic"), _latest("alpha"), _latest("beta")
 
-    def __init__(self, **parameters: Any) -> None:
-        super().__init__(**parameters)
+    # Mesa 3.3's SolaraViz takes keywords under any other name for a required parameter.
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         self.population = Population(self.parameters, self.run_seed)
         self._rows, self._index = self.population.game, 0
         layout, formats = self.population.layout, dict(_FORMATS)
@@ -77,7 +78,7 @@ class CommonsModel(LearningModel, RowView):
         self._players: list[CommonsAgent] = []
         self._lost_a_player = False
         self._driver: Driver | None = None
-        self._step_loop: Iterator[int] | None = None
+        self._step_loop: Loop | None = None
         for kind in layout.kind_of.tolist():
             layout.kinds[kind].agent_type(self)
         self.datacollector = RowCollector(self)

@@ -72,8 +72,9 @@ class MazeModel(LearningModel, RowView):
     _record_ends = Cell[int](WALKER, "record_ends")
     _stretch_ends = Cell[int](WALKER, "stretch_ends")
 
-    def __init__(self, *, run_seed: int | None = None, rng: Any = None, **parameters: Any) -> None:
-        super().__init__(run_seed=run_seed, rng=rng, **parameters)
+    # Mesa 3.3's SolaraViz takes keywords under any other name for a required parameter.
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
         given = self.parameters
         self.population = Population(given, self.run_seed)
         self.maze, self.total_steps = self.population.maze, given.n_users * given.steps_per_user

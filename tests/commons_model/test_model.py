@@ -229,6 +229,15 @@ def test_a_large_ring_pickles():
     assert_frame_equal(pickle.loads(pickle.dumps(model)).run(3), model.run(3))
 
 
+def test_steps_write_to_no_memory_but_their_own():
+    model = CommonsModel(run_seed=1)
+    model.step()
+    # NumPy hands out freed blocks again, so these would land on any that the loop still points to.
+    bystanders = [np.zeros(len(model.columns), np.int64) for _ in range(50)]
+    model.step()
+    assert not np.any(bystanders)
+
+
 def test_a_finished_model_is_freed():
     model = CommonsModel()
     model.step()
