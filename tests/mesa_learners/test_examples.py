@@ -7,6 +7,14 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+def test_the_free_rider_tables_hold_figures_known_by_hand(capsys):
+    runpy.run_path(str(EXAMPLES / "free_riders.py"))["main"](runs=1)
+    # Nine altruists and a free rider make a cost of −8, and seven and three make −4.
+    assert (
+        "`always-altruistic` | 70.0 | -30.0 | 5.0 / 11.0 | 1.0 / 7.0 |" in capsys.readouterr().out
+    )
+
+
 def test_prisoners_cooperate_only_if_they_care():
     example = runpy.run_path(str(EXAMPLES / "spatial_prisoners_dilemma.py"))
     # Defecting gains 1 and costs the other 3, so cooperation pays above a weight of 1/4.

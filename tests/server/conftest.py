@@ -1,9 +1,7 @@
-import os
 import warnings
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
 
 import batch
 from benchmarks import browser as driving
@@ -51,45 +49,3 @@ def address(tmp_path_factory, results_folder):
     ):
         yield url
         assert Path(errors.name).read_text() == ""
-
-
-@pytest.fixture(scope="session")
-def needs_chromium():
-    if driving.find_chromium() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # Playwright's event loop would get in the way of later tests, so it ends with each module.
-    expect.set_options(timeout=30_000)
-    with driving.chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def open_tab(browser):
-    """Opens tabs, and fails the test if one logs an error or asks another host for anything."""
-    context, faults = browser.new_context(viewport=driving.LAPTOP), []
-    context.on("console", lambda line: line.type == "error" and faults.append(line.text))
-    context.on("weberror", lambda error: faults.append(str(error.error)))
-
-    def open_at(url):
-        def check(request):
-            if (
-                not request.url.startswith(("blob:", "data:"))
-                and request.url.split("/")[2] != url.split("/")[2]
-            ):
-                faults.append(request.url)
-
-        page = context.new_page()
-        page.on("request", check)
-        page.on("websocket", check)
-        page.goto(url)
-        expect(page.locator(".ml h2").first).to_be_visible(timeout=120_000)
-        return page
-
-    yield open_at
-    seen = list(faults)
-    context.close()
-    assert seen == []
