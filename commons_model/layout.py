@@ -112,7 +112,7 @@ class Layout:
         self.controllers = repeat_rows(_rows_of(filters), self.kind_of[self.owners])
 
     def _place_learners(self) -> None:
-        spare = QLearner(len(ACTIONS), 1)
+        spare = _spare_learner()
         learners = [kind.learner or spare for kind in self.kinds]
         for kind in self.kinds:
             learners += (kind.controller.tuners if kind.controller else ()) or (spare, spare)
@@ -173,6 +173,12 @@ def _can_copy(part: QLearner | RewardFilter) -> bool:
         return False
     made_by = (type(part).__init__, type(part).seed)
     return part.is_stock() and all(f.__module__.startswith("mesa_learners.") for f in made_by)
+
+
+@functools.cache
+def _spare_learner() -> QLearner:
+    """Return a learner whose row fills the place of one that runs in Python."""
+    return QLearner(len(ACTIONS), 1)
 
 
 def _rows_of(parts: Sequence[QLearner | RewardFilter]) -> Records:

@@ -15,7 +15,7 @@ from commons_model.game import (
 from commons_model.hooks import call_compiled
 from commons_model.world import IN_PYTHON, LANES, LATEST, RAW, STOCK, World
 from mesa_learners import learning
-from mesa_learners.compiling import rule
+from mesa_learners.compiling import part, rule
 from mesa_learners.filtering import close_cycle, general_filter, move_slopes
 from mesa_learners.learning import Table
 from mesa_learners.rows import Row
@@ -30,17 +30,17 @@ _SELFISH_SHIFT = 32
 unsigned = np.uint64  # An unsigned index spares Numba a test for a negative one.
 
 
-@rule
+@part
 def _values(q: Table, row: Any) -> tuple[float, float, float]:
     return q[row, 0], q[row, 1], q[row, 2]
 
 
-@rule
+@part
 def _tuner(world: World, controller: Any, which: int) -> Any:
     return unsigned(len(world.players) + 2 * np.int64(controller) + which)
 
 
-@rule
+@part
 def _call(world: World, player: Row, address: int) -> float:
     first = player.first_member + unsigned(1)
     count = player.end_member - first if player.reads_others else unsigned(0)
@@ -50,14 +50,14 @@ def _call(world: World, player: Row, address: int) -> float:
     return call_compiled(address, player, world.others[:count])
 
 
-@rule
+@part
 def _fault(world: World, index: int, hook: int, value: float) -> None:
     game = world.game[0]
     if not game.faulty_agent:
         game.faulty_agent, game.faulty_hook, game.faulty_value = index + 1, hook, value
 
 
-@rule
+@part
 def _propose(world: World) -> None:
     """Work out what every learner and tuner would choose, without advancing any."""
     batch, n_learners = world.batch[0], unsigned(len(world.learners))
@@ -85,14 +85,14 @@ def _propose(world: World) -> None:
         start += count
 
 
-@rule
+@part
 def _commit(world: World, index: Any) -> Any:
     learner, choice = world.learners[index], world.choices[index]
     learner.stream, learner.action = advance(learner.stream), choice
     return choice
 
 
-@rule
+@part
 def resume(world: World) -> None:
     """Put learners back in their agents' states, in case a user has tried them in others."""
     for index in range(len(world.players)):
@@ -100,7 +100,7 @@ def resume(world: World) -> None:
         learner.row = learner.first_row + unsigned(world.players[index].next_state)
 
 
-@rule
+@part
 def act(world: World) -> None:
     """All agents choose. Their choices stay hidden from each other until `pay`."""
     _propose(world)
@@ -117,7 +117,7 @@ def act(world: World) -> None:
                 _fault(world, index, CHOOSE, choice)
 
 
-@rule
+@part
 def show_action(player: Row, action: int, by_counts: bool) -> None:
     """Make an agent's action visible to its neighbors."""
     player.action = player.token = action
@@ -125,7 +125,7 @@ def show_action(player: Row, action: int, by_counts: bool) -> None:
         player.token = (int(action == SELFISH) << _SELFISH_SHIFT) + int(action == COOPERATIVE)
 
 
-@rule
+@part
 def pay(world: World) -> None:
     """Each agent earns its action's payoff, less the shared cost."""
     game, measures, n_agents = world.game[0], world.measures[0], len(world.players)
@@ -150,7 +150,7 @@ def pay(world: World) -> None:
     measures.cooperative = n_agents - selfish - altruistic
 
 
-@rule
+@part
 def control(world: World) -> None:
     """Controllers that are starting a period move α and β."""
     for index in range(len(world.tuned)):
@@ -162,7 +162,7 @@ def control(world: World) -> None:
             )
 
 
-@rule
+@part
 def observe(players: Any, members: Any, player: Row, by_counts: bool) -> None:
     """Read an agent's neighborhood: its actions make the next state, and its rewards make M."""
     code, total, base = 0, 0.0, 1 if by_counts else 3
@@ -176,7 +176,7 @@ def observe(players: Any, members: Any, player: Row, by_counts: bool) -> None:
     player.neighborhood_mean = total * player.member_share
 
 
-@rule
+@part
 def publish(world: World, index: int, filtered: float) -> None:
     """Take an agent's filtered reward. Under the `latest` reading, neighbors see it at once."""
     player = world.players[unsigned(index)]
@@ -188,7 +188,7 @@ def publish(world: World, index: int, filtered: float) -> None:
         player.shown = filtered
 
 
-@rule
+@part
 def filter_from(world: World, start: int) -> int:
     """Agents filter their rewards in turn. Return the next one that must do so in Python."""
     by_counts = world.game[0].by_counts != 0
@@ -209,7 +209,7 @@ def filter_from(world: World, start: int) -> int:
     return len(world.players)
 
 
-@rule
+@part
 def _learn(world: World, index: Any, reward: float, next_state: Any) -> None:
     row = world.learners[index].first_row + unsigned(next_state)
     learning.learn(world.learners, index, world.q, reward, row, _values(world.q, row), False)
@@ -223,7 +223,7 @@ def evaluation_signal(
     return weights[0] * filtered + weights[1] * reward + weights[2] * total_reward
 
 
-@rule
+@part
 def _evaluate(world: World, index: int, total_reward: float) -> None:
     player = world.players[index]
     if player.evaluate_by == STOCK:
@@ -241,7 +241,7 @@ def _evaluate(world: World, index: int, total_reward: float) -> None:
         world.controllers[player.controller].score += signal
 
 
-@rule
+@part
 def learn(world: World) -> None:
     """Learners learn from their filtered rewards, and send their controllers an evaluation."""
     measures, alpha, beta = world.measures[0], 0.0, 0.0
@@ -256,7 +256,7 @@ def learn(world: World) -> None:
     measures.alpha, measures.beta = alpha / len(world.players), beta / len(world.players)
 
 
-@rule
+@part
 def adapt(world: World) -> None:
     """Controllers that are ending a period learn from its evaluations."""
     for index in range(len(world.tuned)):
@@ -269,7 +269,7 @@ def adapt(world: World) -> None:
                 _learn(world, tuner, score, world.learners[tuner].action)
 
 
-@rule
+@part
 def measure_types(world: World) -> None:
     """Add each type's measures to the row."""
     for kind in range(len(world.type_measures)):

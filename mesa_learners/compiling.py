@@ -33,6 +33,11 @@ def rule(function: Function) -> Function:
     return _compile(function, forceinline=True, _nrt=False)
 
 
+def part(function: Function) -> Function:
+    """Compile a `rule` that Python never calls. Without a way in from Python it compiles faster."""
+    return _compile(function, forceinline=True, _nrt=False, no_cpython_wrapper=True)
+
+
 def loop(function: Function) -> Function:
     """Compile a long-running function that allocates nothing."""
     return _compile(function, nogil=True, _nrt=False)

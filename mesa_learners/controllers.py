@@ -160,7 +160,7 @@ class SelfTuningFilter(RewardFilter):
                 tuner.remember(tuner.action, tuner.choose(tuner.action))
             moves = tuple(tuner.action for tuner in self.tuners)
             # The sizes come from the halves of the tuners' draws that their choices left unused.
-            bits = tuple(split_bits(tuner._row.stream)[1] for tuner in self.tuners)
+            bits = tuple(split_bits(tuner._row["stream"])[1] for tuner in self.tuners)
             filtering.move_slopes(self._rows.records, self._index, moves, bits)  # type: ignore[arg-type]
 
     @stock

@@ -93,7 +93,7 @@ class QLearner(RowView, metaclass=Watched):
     def seed(self, run_seed: int, agent: int = 0, purpose: str = "choice") -> None:
         """Key the learner's random stream, unless it was given a `seed` of its own."""
         if not self._has_own_seed:
-            self._row.stream = stream_for(run_seed, agent, purpose)
+            self._row["stream"] = stream_for(run_seed, agent, purpose)
 
     def over(self, rows: Rows, index: int, table: Table, n_states: int) -> Self:
         """Return a learner like this one whose state lives in a model's arrays."""
@@ -140,7 +140,7 @@ class QLearner(RowView, metaclass=Watched):
 
     @temperature.setter
     def temperature(self, value: float) -> None:
-        self._row.sharpness = _sharpness(Boltzmann(value).temperature)
+        self._row["sharpness"] = _sharpness(Boltzmann(value).temperature)
 
     @property
     def policy(self) -> ChoiceRule:
@@ -156,14 +156,18 @@ class QLearner(RowView, metaclass=Watched):
         if "_policy" in vars(self):
             Watched.edits += 1
         self._policy, row = policy, self._row
-        row.method, row.sharpness, row.max_sharpness = self.method, rules.GREEDY, rules.GREEDY
+        row["method"], row["sharpness"], row["max_sharpness"] = (
+            self.method,
+            rules.GREEDY,
+            rules.GREEDY,
+        )
         if isinstance(policy, Boltzmann):
-            row.sharpness = _sharpness(policy.temperature)
-            row.max_sharpness = _sharpness(policy.min_temperature)
+            row["sharpness"] = _sharpness(policy.temperature)
+            row["max_sharpness"] = _sharpness(policy.min_temperature)
         if isinstance(policy, Boltzmann | EpsilonGreedy):
-            row.epsilon, row.min_epsilon = policy.epsilon, policy.min_epsilon
-            row.decay = policy.decay
-            row.method += learning.DECAYING if policy.decay < 1 else 0
+            row["epsilon"], row["min_epsilon"] = policy.epsilon, policy.min_epsilon
+            row["decay"] = policy.decay
+            row["method"] += learning.DECAYING if policy.decay < 1 else 0
 
     @stock
     def state_number(self, state: Hashable) -> int:

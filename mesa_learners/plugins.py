@@ -57,16 +57,23 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
     file = Path(path).resolve()
     if not file.is_file():
         raise ValueError(f"The plugin file {path} does not exist.")
+    if file.suffix != ".py":
+        raise ValueError(f"The plugin {path} is not a Python file; its name must end in .py.")
+    source = file.read_bytes()
     # A name of its own, so that a user's batch.py or random.py hides no other module.
-    name = f"{PLUGIN_PREFIX}{hashlib.sha256(file.read_bytes()).hexdigest()[:12]}"
+    name = f"{PLUGIN_PREFIX}{hashlib.sha256(source).hexdigest()[:12]}"
     if name in sys.modules or source_of(file.stem) == str(file):
         return
+    # Forget the file's other versions, so that undoing an edit runs the old text again.
+    for loaded in list(sys.modules):
+        if loaded.startswith(PLUGIN_PREFIX) and source_of(loaded) == str(file):
+            del sys.modules[loaded]
     spec = importlib.util.spec_from_file_location(name, file)
-    if spec is None or spec.loader is None:
-        raise ValueError(f"The plugin {path} is not a Python file; its name must end in .py.")
+    assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
-        spec.loader.exec_module(module)
+        # Not through the loader, whose bytecode cache can miss a quick edit of the same length.
+        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     except BaseException:
         del sys.modules[name]
         raise

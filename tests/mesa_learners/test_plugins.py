@@ -62,9 +62,10 @@ def test_an_edited_plugin_replaces_its_types_and_hides_no_module(tmp_path):
     first = agent_types["saint"]
     load_plugin(plugin)
     assert agent_types["saint"] is first
-    plugin.write_text(PLUGIN + "    edited = True\n")
-    load_plugin(plugin)
-    assert agent_types["saint"].edited
+    for action in (0, 2):
+        plugin.write_text(PLUGIN.replace("return 2", f"return {action}"))
+        load_plugin(plugin)
+        assert agent_types["saint"].choose(None, ()) == action
     assert hasattr(sys.modules["random"], "Random")
 
 
