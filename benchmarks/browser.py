@@ -75,16 +75,19 @@ def _python(*arguments: str, **options: Any) -> Iterator["subprocess.Popen[str]"
             process.terminate()
 
 
+def address_of(server: "subprocess.Popen[str]") -> str:
+    """Wait for a server to print its address, and return it."""
+    for line in server.stdout or ():
+        if address := re.search(r"http://[\d.:]+", line):
+            return address[0]
+    raise RuntimeError("The server ended without giving its address.")
+
+
 @contextlib.contextmanager
 def serving(*arguments: str, **options: Any) -> Iterator[str]:
     """Start the web page's server on a free port, and yield its address."""
     with _python("server", "--port=0", *arguments, stdout=subprocess.PIPE, **options) as process:
-        assert process.stdout
-        for line in process.stdout:
-            if address := re.search(r"http://[\d.:]+", line):
-                yield address[0]
-                return
-        raise RuntimeError("The server ended without giving its address.")
+        yield address_of(process)
 
 
 @contextlib.contextmanager

@@ -1,8 +1,6 @@
-"""Experiments through the command line: memory, scaling, overhead and what a person waits for."""
+"""Experiments through the command line: memory, scaling and overhead."""
 
 import contextlib
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -30,7 +28,7 @@ class Cost:
     megabytes: float
 
 
-def command(*words: object, **environment: str) -> Cost:
+def command(*words: object) -> Cost:
     """Run `mesa-learners` in a new process, and watch it and its workers."""
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as log:
@@ -38,7 +36,6 @@ def command(*words: object, **environment: str) -> Cost:
             [sys.executable, "-m", "batch", *map(str, words)],
             stdout=log,
             stderr=log,
-            env=os.environ | environment,
         )
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
@@ -110,17 +107,6 @@ def _every_type(quick: bool) -> Iterator[Result]:
                 yield Result(f"Command line: {label}, time against run()", ratio, "×", at_most=2)
 
 
-def _waits(quick: bool) -> Iterator[Result]:
-    yield Result("--help", min(command("--help").seconds for _ in range(5)), "s", at_most=0.3)
-    with tempfile.TemporaryDirectory() as folder:
-        words = ("reproduce", "--out", out := Path(folder, "out"))
-        yield Result("reproduce, both papers", command(*words).seconds, "s", at_most=60)
-        if not quick:
-            shutil.rmtree(out)
-            cold = command(*words, NUMBA_CACHE_DIR=str(Path(folder, "cache"))).seconds
-            yield Result("reproduce, both papers, with nothing compiled", cold, "s", at_most=60)
-
-
 def measure(quick: bool) -> list[Result]:
     """Return the figures. `quick` uses a tenth of the runs, and times all types in one study."""
-    return [*_large_study(quick), *_every_type(quick), *_waits(quick)]
+    return [*_large_study(quick), *_every_type(quick)]

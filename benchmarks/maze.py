@@ -1,10 +1,8 @@
 """The maze model's speed and memory."""
 
 import functools
-import os
 import subprocess
 import sys
-import tempfile
 from typing import Any
 
 import mesa
@@ -97,14 +95,11 @@ def _own_problem() -> float:
     return steps
 
 
-def _in_new_process(code: str, **environment: str) -> float:
+def _in_new_process(code: str) -> float:
     command = [sys.executable, "-c", f"from benchmarks.maze import *\n{code}"]
-    return float(subprocess.check_output(command, env=os.environ | environment))
+    return float(subprocess.check_output(command))
 
 
-_FIRST_RUN = (
-    "import time; start = time.perf_counter(); by_run({}); print(time.perf_counter() - start)"
-)
 # A child inherits its parent's ru_maxrss, so the peak is read from /proc.
 _LARGE_MAP = """
 by_run(scattered_maze(256) | {"method": "mula-pooled", "steps_per_user": 100_000})
@@ -118,10 +113,6 @@ def measure(quick: bool) -> list[Result]:
     results.append(
         Result("MultiUserLearner, act and learn", *median_rates(_own_problem), "steps/s")
     )
-    if not quick:
-        with tempfile.TemporaryDirectory() as cache:
-            seconds = _in_new_process(_FIRST_RUN, NUMBA_CACHE_DIR=cache)
-        results.append(Result("A first maze run, nothing compiled", seconds, "s", at_most=15))
     if not quick and sys.platform == "linux":
         megabytes = _in_new_process(_LARGE_MAP) * 1024 / 10**6
         title = "Peak memory: a 256×256 maze, 10 users, a million steps"

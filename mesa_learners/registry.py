@@ -16,6 +16,7 @@ class Registry(Mapping[str, Entry], Generic[Entry]):
     def __init__(self, kind: str) -> None:
         self.kind = kind
         self._entries: dict[str, Any] = {}
+        self._origins: dict[str, str] = {}
 
     def register(self, name: str) -> Callable[[Added], Added]:
         """Return a decorator that registers a class or function under `name`.
@@ -31,13 +32,13 @@ class Registry(Mapping[str, Entry], Generic[Entry]):
             )
 
         def add(entry: Any) -> Any:
-            old = self._entries.get(name, entry)
-            if _origin(old) != _origin(entry):
+            origin = f"{entry.__qualname__} in {source_of(entry.__module__)}"
+            if name in self._entries and self._origins[name] != origin:
                 raise ValueError(
-                    f"The {self.kind} {name!r} is already defined by {_origin(old)}. "
+                    f"The {self.kind} {name!r} is already defined by {self._origins[name]}. "
                     "Choose another name."
                 )
-            self._entries[name] = entry
+            self._entries[name], self._origins[name] = entry, origin
             announce(entry.__module__)
             return entry
 
@@ -67,7 +68,3 @@ class Registry(Mapping[str, Entry], Generic[Entry]):
     def __len__(self) -> int:
         load_entry_points()
         return len(self._entries)
-
-
-def _origin(entry: Any) -> str:
-    return f"{entry.__qualname__} in {source_of(entry.__module__)}"

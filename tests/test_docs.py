@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import press, reach
+from benchmarks.browser import address_of, press, reach
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -77,7 +77,7 @@ def test_the_tutorial_works_on_an_installed_wheel(tmp_path, open_tab):
     options = {"cwd": folder, "env": environment, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*serve, "--port", "0"], **options) as server:
         try:
-            page = open_tab(re.search(r"http://[\d.:]+", server.stdout.readline())[0])
+            page = open_tab(address_of(server))
             page.locator("[data-field=agent_type] select").select_option("guilty")
             expect(page.get_by_text("Dislikes being ahead").first).to_be_visible()
             press(page, "Run to the end")
