@@ -77,6 +77,7 @@ class Driver:
             cycle.STEP: self._steppers,
         }
         self.world.game["python_phases"] = sum(-phase for phase, work in busy.items() if work)
+        self.world.game["n_choosing"] = len(self.world.learners)
         self.world.tuned[:] = True
         if routed:
             rows = self.population.layout.controller_of[self.world.players["control_by"] == STOCK]

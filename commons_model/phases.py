@@ -60,7 +60,7 @@ def _fault(world: World, index: int, hook: int, value: float) -> None:
 @part
 def _propose(world: World) -> None:
     """Work out what every learner and tuner would choose, without advancing any."""
-    batch, n_learners = world.batch[0], unsigned(len(world.learners))
+    batch, n_learners = world.batch[0], world.game[0].n_choosing
     start, exponents, weights = unsigned(0), batch.exponents, batch.weights
     while start < n_learners:
         count = min(unsigned(LANES), n_learners - start)
@@ -95,6 +95,7 @@ def _commit(world: World, index: Any) -> Any:
 @part
 def resume(world: World) -> None:
     """Put learners back in their agents' states, in case a user has tried them in others."""
+    world.game[0].n_choosing = len(world.learners)
     for index in range(len(world.players)):
         learner = world.learners[index]
         learner.row = learner.first_row + unsigned(world.players[index].next_state)
@@ -259,14 +260,17 @@ def learn(world: World) -> None:
 @part
 def adapt(world: World) -> None:
     """Controllers that are ending a period learn from its evaluations."""
+    n_choosing = len(world.players)
     for index in range(len(world.tuned)):
         if not world.tuned[index]:
             continue
         is_over, score = close_cycle(world.controllers, index)
         if is_over:
+            n_choosing = len(world.learners)
             for which in range(2):
                 tuner = _tuner(world, index, which)
                 _learn(world, tuner, score, world.learners[tuner].action)
+    world.game[0].n_choosing = n_choosing
 
 
 @part

@@ -81,6 +81,8 @@ GAME = row_type(
     by_counts="i8",
     python_phases="i8",
     is_mid_cycle="i8",
+    # The learners that may choose in this cycle: the agents', and the tuners if any will move.
+    n_choosing="u8",
     # The first agent whose method gave an unusable value, counted from 1.
     faulty_agent="i8",
     faulty_hook="i8",
