@@ -126,7 +126,7 @@ class CommonsModel(LearningModel, RowView):
 
     def latest_row(self) -> Sequence[Any]:
         """Return the last cycle's value of each of `columns`."""
-        return struct.unpack(self._row_format, self.population.cells.data)
+        return struct.unpack(self._row_format, self.population.cells.tobytes())
 
     def register_agent(self, agent: Any) -> None:
         """Add an agent. The players are fixed when the model is made."""

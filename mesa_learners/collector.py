@@ -31,9 +31,8 @@ class RowCollector(mesa.DataCollector):
         """Add the model's latest measures."""
         step = len(self._collection_steps)
         self._collection_steps.append(step)
-        row = (*model.latest_row(), model.run_seed)
-        for values, value in zip(self.model_vars.values(), row, strict=True):
-            values.append(value)
+        # `any` runs the appends in C: at a row a cycle, a Python loop here shows in the total.
+        any(map(list.append, self.model_vars.values(), (*model.latest_row(), model.run_seed)))
         if self.agent_reporters:
             reporters = self.agent_reporters.values()
             self._agent_records[step] = [
