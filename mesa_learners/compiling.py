@@ -29,22 +29,16 @@ def source_digest(package: str) -> str:
 
 def rule(function: Function) -> Function:
     """Compile a small function that allocates nothing, and inline it into its callers."""
-    # Reference counting would put an atomic operation on each array that a rule is handed.
-    return _compile(function, forceinline=True, _nrt=False)
+    return _compile(function, forceinline=True)
 
 
 def part(function: Function) -> Function:
     """Compile a `rule` that Python never calls. Without a way in from Python it compiles faster."""
-    return _compile(function, forceinline=True, _nrt=False, no_cpython_wrapper=True)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def loop(function: Function) -> Function:
     """Compile a long-running function that allocates nothing."""
-    return _compile(function, nogil=True, _nrt=False)
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function that may allocate arrays."""
     return _compile(function, nogil=True)
 
 
@@ -55,7 +49,10 @@ def _compile(function: Function, **options: bool) -> Function:
     # function. A hash of the packages in that name makes it watch the callees too.
     packages = (__name__.partition(".")[0], function.__module__.partition(".")[0])
     function.__qualname__ += "_" + "".join(source_digest(name)[:8] for name in packages)
-    jit = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, **options)
+    # Reference counting (`_nrt`) would cost an atomic operation for each array that is passed.
+    # Without it, whoever keeps a paused generator must keep its arrays too.
+    options |= {"_nrt": False, "no_cfunc_wrapper": True}
+    jit = functools.partial(numba.njit, error_model="numpy", **options)
     try:
         return cast(Function, jit(cache=True)(function))
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.

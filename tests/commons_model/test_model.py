@@ -238,6 +238,19 @@ def test_steps_write_to_no_memory_but_their_own():
     assert not np.any(bystanders)
 
 
+def test_a_run_that_is_interrupted_between_cycles_goes_on():
+    def interrupt_once(cycle, pending=[KeyboardInterrupt]):  # noqa: B006
+        if cycle == 5 and pending:
+            raise pending.pop()
+        return 1.0
+
+    model = CommonsModel(environment=interrupt_once, run_seed=1)
+    with pytest.raises(KeyboardInterrupt):
+        model.run(10)
+    expected = CommonsModel(run_seed=1).run(10)[5:].reset_index(drop=True)
+    assert_frame_equal(model.run(5), expected)
+
+
 def test_a_finished_model_is_freed():
     model = CommonsModel()
     model.step()
