@@ -29,10 +29,15 @@ class RowCollector(mesa.DataCollector):
 
     def collect(self, model: "LearningModel") -> None:
         """Add the model's latest measures."""
+        row = (*model.latest_row(), model.run_seed)
+        if len(row) != len(self.model_vars):
+            raise ValueError(
+                f"A row of {len(row)} values cannot fill {', '.join(self.model_vars)}."
+            )
         step = len(self._collection_steps)
         self._collection_steps.append(step)
         # `any` runs the appends in C: at a row a cycle, a Python loop here shows in the total.
-        any(map(list.append, self.model_vars.values(), (*model.latest_row(), model.run_seed)))
+        any(map(list.append, self.model_vars.values(), row))
         if self.agent_reporters:
             reporters = self.agent_reporters.values()
             self._agent_records[step] = [

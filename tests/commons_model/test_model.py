@@ -197,6 +197,15 @@ def test_agent_rows_line_up_with_the_models():
         CommonsModel().datacollector.get_agent_vars_dataframe()
 
 
+def test_a_row_that_does_not_fit_the_columns_is_refused():
+    class Longer(CommonsModel):
+        def latest_row(self):
+            return (*super().latest_row(), 0.5)
+
+    with pytest.raises(ValueError, match="A row of 10 values cannot fill cycle, "):
+        Longer().step()
+
+
 def test_a_drawn_seed_is_recorded_and_repeats_the_run():
     model = CommonsModel()
     model.step()
