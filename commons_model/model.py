@@ -156,7 +156,7 @@ class CommonsModel(LearningModel, RowView):
         if not isinstance(n_rows, int | np.integer) or not 0 <= n_rows <= most:
             raise ParameterError({name: f"should be a whole number, 0 to {most:,}; got {n_rows!r}"})
         rows = np.empty((len(self.columns), n_rows), np.int64)
-        if getattr(self._user_step, "__func__", None) is not CommonsModel.step:
+        if type(self).step is not CommonsModel.step:
             self._play_by_steps(rows, cycles_per_row)
         elif n_rows:
             driver = self._ready()
