@@ -1,4 +1,4 @@
-"""The text of `mesa-learners list`: a model's types and parameters."""
+"""A model's types and parameters in words, for `mesa-learners list`, the docs and the forms."""
 
 import inspect
 import json
@@ -13,10 +13,7 @@ from mesa_learners import LearningModel, Parameters
 def describe_model(name: str, width: int) -> str:
     """Return a bundled model's types and parameters, in lines of at most `width`."""
     model: type[LearningModel] = find_model(name)
-    types = {
-        type_name: inspect.cleandoc(entry.__doc__ or "").partition("\n")[0]
-        for type_name, entry in model.types.items()
-    }
+    types = {type_name: summary(entry) for type_name, entry in model.types.items()}
     parameters = {
         parameter: _describe_parameter(model.Parameters, parameter)
         for parameter in sorted(
@@ -33,7 +30,7 @@ def describe_model(name: str, width: int) -> str:
 
 def allowed_values(parameters: type[Parameters], name: str) -> str:
     """Return a parameter's range or choices in words, or "" if it has neither."""
-    choices = _choices(parameters.model_fields[name].annotation)
+    choices = choices_of(parameters.model_fields[name].annotation)
     return parameters.allowed(name) or ", ".join(map(str, choices))
 
 
@@ -48,10 +45,16 @@ def _describe_parameter(parameters: type[Parameters], name: str) -> str:
     return f"{text} Allowed: {allowed}." if (allowed := allowed_values(parameters, name)) else text
 
 
-def _choices(annotation: Any) -> list[Any]:
+def summary(entry: Any) -> str:
+    """Return the first line of a registered type's own docstring."""
+    return inspect.cleandoc(entry.__doc__ or "").partition("\n")[0]
+
+
+def choices_of(annotation: Any) -> list[Any]:
+    """Return the fixed values that a parameter's annotation lists."""
     if typing.get_origin(annotation) is Literal:
         return list(typing.get_args(annotation))
-    return [choice for part in typing.get_args(annotation) for choice in _choices(part)]
+    return [choice for part in typing.get_args(annotation) for choice in choices_of(part)]
 
 
 def _columns(rows: dict[str, str], width: int) -> str:

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from batch.catalog import summary
 from batch.experiment import counted
 from commons_model import ACTIONS, CommonsAgent, CommonsModel
 from mesa_learners.overrides import is_stock
 from server.charts import Curve, chart, number
-from server.forms import Scene, summary
+from server.forms import Scene
 
 MAX_DRAWN_AGENTS = 200
 MAX_TABLE_ROWS = 100

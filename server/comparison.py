@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field
 
 import batch
+from batch.catalog import summary
 from batch.settings import Settings
 from commons_model import CommonsModel
 from maze_model import MazeModel
@@ -152,7 +153,7 @@ class Comparison:
             "types": [
                 {
                     "name": name,
-                    "help": forms.summary(entry),
+                    "help": summary(entry),
                     "color": batch.type_color(name),
                     "chosen": name in setup.chosen,
                 }

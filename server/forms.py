@@ -1,9 +1,9 @@
 """Forms, made from the models' parameter definitions and registries."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_args
 
+from batch.catalog import choices_of, summary
 from mesa_learners import LearningModel, ParameterError, Parameters
 
 Scene = dict[str, Any]
@@ -13,17 +13,12 @@ Scene = dict[str, Any]
 _NOT_ASKED = ("record_agents", "cycles_per_step")
 
 
-def summary(entry: Any) -> str:
-    """Return the first line of a registered type's own docstring."""
-    return inspect.cleandoc(entry.__doc__ or "").partition("\n")[0]
-
-
 def fields_of(*definitions: type[Parameters]) -> list[Scene]:
     """Return a field for each parameter whose value can be typed or picked."""
     fields = []
     for name, field in (item for each in definitions for item in each.model_fields.items()):
         kinds = (field.annotation, *get_args(field.annotation))
-        choices = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+        choices = choices_of(field.annotation)
         if field.annotation is bool:
             choices = ["false", "true"]
         if name not in _NOT_ASKED and (choices or {int, float, str}.intersection(kinds)):
