@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from mesa_learners.compiling import loop, rule
+from mesa_learners.compiling import loop, part, rule
 from mesa_learners.dyna_memory import READ_AHEAD, Memory, outcome_number, record
 from mesa_learners.dyna_similarity import ADD, REMOVE, add_scores
 from mesa_learners.rows import Row, row_type
 from mesa_learners.rules import GREEDY, choose, largest, q_update
 from mesa_learners.streams import advance, random_bits, uniform_pair
+
+DRAWN_AT_ONCE = 64
 
 DYNA = row_type(
     choice_stream="u8",
@@ -34,6 +36,10 @@ DYNA = row_type(
     swept="i8",
     best_reward="f8",
     best_last_reward="f8",
+    # Room for `replay` to work in.
+    drawn_shares=f"{DRAWN_AT_ONCE}f8",
+    drawn_pairs=f"{DRAWN_AT_ONCE}u4",
+    drawn_outcomes=f"{DRAWN_AT_ONCE}u4",
 )
 
 _HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
@@ -80,35 +86,49 @@ def state_value(q: Any, state: Any) -> float:
 @rule
 def sample_outcome(tallies: Any, first: Any, width: Any, threshold: float) -> Any:
     """Return the outcome of a pair at which its running count passes `threshold`."""
-    passed, offset = 0.0, 0
-    for ahead in range(READ_AHEAD):
+    passed = tallies[first].count
+    offset = np.int64(passed <= threshold)
+    for ahead in range(1, READ_AHEAD):
         passed += tallies[np.uint64(first + ahead)].count
         offset += passed <= threshold
-    for ahead in range(READ_AHEAD, width - 1):
-        passed += tallies[np.uint64(first + ahead)].count
-        offset += passed <= threshold
+    if width > READ_AHEAD + 1:  # A test is cheaper than setting up a loop that is empty.
+        for ahead in range(READ_AHEAD, width - 1):
+            passed += tallies[np.uint64(first + ahead)].count
+            offset += passed <= threshold
     return np.uint64(first + min(offset, width - 1))
+
+
+@part
+def _draw_steps(learner: Row, memory: Memory, user: int, count: int) -> None:
+    """Draw pairs uniformly among those tried, and outcomes in proportion to their counts."""
+    tried, totals, tallies = memory.tried[user], memory.totals[user], memory.tallies[user]
+    n_tried, stream = np.uint64(memory.n_tried[user]), learner.planning_stream
+    shares, numbers = learner.drawn_shares, learner.drawn_pairs
+    for slot in range(count):
+        stream = advance(stream)
+        bits = random_bits(stream)
+        numbers[slot] = ((bits >> _HALF) * n_tried) >> _HALF
+        shares[slot] = np.int64(bits & _LOW_HALF) * 2.0**-32
+    learner.planning_stream = stream
+    for slot in range(count):
+        numbers[slot] = number = tried[numbers[slot]]
+        pair, threshold = memory.pairs[number], shares[slot] * totals[number]
+        learner.drawn_outcomes[slot] = sample_outcome(tallies, pair.first, pair.width, threshold)
 
 
 @loop
 def replay(learner: Row, memory: Memory, q: Any, user: int, updates: int) -> None:
-    """Make Q updates on steps drawn from one user's model (equations 3 to 5).
-
-    The pair is uniform among those tried, and its outcome is in proportion to the counts.
-    """
-    tried, totals, tallies = memory.tried[user], memory.totals[user], memory.tallies[user]
-    n_tried, stream = np.uint64(memory.n_tried[user]), learner.planning_stream
-    rate, discount = learner.learning_rate, learner.discount
-    for _ in range(updates if n_tried else 0):
-        stream = advance(stream)
-        bits = random_bits(stream)
-        number = tried[((bits >> _HALF) * n_tried) >> _HALF]
-        pair, threshold = memory.pairs[number], np.int64(bits & _LOW_HALF) * 2.0**-32
-        outcome = sample_outcome(tallies, pair.first, pair.width, threshold * totals[number])
-        tally = tallies[outcome]
-        future = tally.goes_on * state_value(q, memory.successors[outcome])
-        q.flat[number] = q_update(q.flat[number], tally.reward, future, rate, discount)
-    learner.planning_stream = stream
+    """Make Q updates on steps drawn from one user's model (equations 3 to 5)."""
+    tallies, rate, discount = memory.tallies[user], learner.learning_rate, learner.discount
+    # In short loops of their own, the hashes are vectorized and successive steps overlap.
+    for made in range(0, updates if memory.n_tried[user] else 0, DRAWN_AT_ONCE):
+        count = min(updates - made, DRAWN_AT_ONCE)
+        _draw_steps(learner, memory, user, count)
+        for slot in range(count):
+            number, outcome = learner.drawn_pairs[slot], learner.drawn_outcomes[slot]
+            tally = tallies[outcome]
+            future = tally.goes_on * state_value(q, memory.successors[outcome])
+            q.flat[number] = q_update(q.flat[number], tally.reward, future, rate, discount)
 
 
 @rule
@@ -120,21 +140,22 @@ def ceiling(learner: Row) -> float:
 
 
 @rule
-def pooled_value(learner: Row, memory: Memory, q: Any, number: int) -> float:
+def pooled_value(learner: Row, memory: Memory, q: Any, user: Any, number: Any) -> float:
     """Return Σ P(s′) × (r + discount × max Q(s′, ·)) for a pair that someone has tried.
 
     P(s′) is in proportion to the user's own count plus the others' counts, which are scaled
     down to at most `prior_weight` in all. Once the user has had an outcome, its reward and
     whether it ends the episode are the user's own, since users may want different things.
     """
-    pair, own_total = memory.pairs[number], memory.totals[learner.user, number]
-    others_total = -own_total
-    for outcome in range(pair.first, pair.first + pair.width):
+    pair, own_total = memory.pairs[number], memory.totals[user, number]
+    first, end = np.uint64(pair.first), np.uint64(pair.first + pair.width)
+    others_total = memory.pooled[first].count - own_total
+    for outcome in range(first + np.uint64(1), end):
         others_total += memory.pooled[outcome].count
     scale = learner.prior_weight / max(others_total, learner.prior_weight)
     value = 0.0
-    for outcome in range(pair.first, pair.first + pair.width):
-        own, pooled = memory.tallies[learner.user, outcome], memory.pooled[outcome]
+    for outcome in range(first, end):
+        own, pooled = memory.tallies[user, outcome], memory.pooled[outcome]
         future = learner.discount * state_value(q, memory.successors[outcome])
         if own.count > 0:
             weight = own.count + scale * (pooled.count - own.count)
@@ -153,7 +174,8 @@ def sweep(learner: Row, memory: Memory, q: Any, backups: int) -> None:
     """
     actions, visited, hope = q.shape[1], memory.usage[0].visited, ceiling(learner)
     place, turn = divmod(learner.swept, actions)
-    nearby = min(actions, backups // 2)
+    # An unsigned index spares Numba a test for a negative one.
+    nearby, user = min(actions, backups // 2), np.uint64(learner.user)
     for backup in range(backups if visited else 0):
         if backup < nearby:
             state, action = learner.state, (learner.action + backup) % actions
@@ -162,13 +184,13 @@ def sweep(learner: Row, memory: Memory, q: Any, backups: int) -> None:
             turn -= 1
             if turn < 0:
                 place, turn = (place if place else visited) - 1, actions - 1
-            state, action = np.int64(memory.visited[place]), turn
-        number = state * actions + action
+            state, action = np.int64(memory.visited[np.uint64(place)]), turn
+        number = np.uint64(state * actions + action)
         visits = memory.pairs[number].visits
-        value = pooled_value(learner, memory, q, number) if visits else hope
+        value = pooled_value(learner, memory, q, user, number) if visits else hope
         if visits < learner.enough_visits:
             value += (1 - visits / learner.enough_visits) * (hope - value)
-        q[state, action] = value
+        q.flat[number] = value
     learner.swept = place * actions + turn
 
 

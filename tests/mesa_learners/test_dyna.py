@@ -17,6 +17,7 @@ from mesa_learners import (
     RouletteRehearsal,
     RoundRehearsal,
 )
+from mesa_learners.dyna_rules import DRAWN_AT_ONCE
 
 
 def tell(learner, user, *steps):
@@ -54,6 +55,21 @@ def test_planning_draws_outcomes_in_proportion_to_their_counts(n_outcomes):
     counts = np.arange(1, n_outcomes + 1)
     expected = {-1: 0.5} | dict(enumerate(0.5 * counts / counts.sum()))
     assert drawn == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("updates", [DRAWN_AT_ONCE - 1, DRAWN_AT_ONCE, 2 * DRAWN_AT_ONCE + 3])
+def test_many_planning_updates_at_once_equal_as_many_single_ones(updates):
+    tables = []
+    for planning_steps in (updates, 1):
+        learner = DynaLearner(2, 5, planning_steps=0, seed=0)
+        tell(learner, None, *[(n % 5, n % 2, n, n % 3) for n in range(25)])
+        learner.records["planning_steps"] = planning_steps
+        before = learner.q.copy()
+        for _ in range(updates // planning_steps):
+            learner.plan()
+        assert (learner.q != before).any()
+        tables.append(learner.q.tolist())
+    assert tables[0] == tables[1]
 
 
 def test_rehearsal_changes_only_the_current_table():
