@@ -22,7 +22,7 @@ from batch.fingerprints import fingerprint, package_of, source_files
 from batch.models import engine_for
 from batch.sources import PRODUCT, file_of, is_installed
 from mesa_learners import Registry, load_plugin
-from mesa_learners.compiling import source_digest
+from mesa_learners.jit.compiling import source_digest
 from mesa_learners.plugins import PLUGIN_PREFIX
 
 _PICKLING = threading.Lock()

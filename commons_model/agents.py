@@ -20,15 +20,15 @@ from mesa_learners import (
     RewardFilter,
     SelfTuningFilter,
 )
+from mesa_learners.jit.rows import Cell, RowView, finite
+from mesa_learners.learners.policies import ChoiceRule
 from mesa_learners.overrides import Watched, is_stock, stock
-from mesa_learners.policies import ChoiceRule
-from mesa_learners.rows import Cell, RowView, finite
 
 if TYPE_CHECKING:
     from commons_model.model import CommonsModel
 
 
-class CommonsAgent(LearningAgent, RowView):
+class CommonsAgent(LearningAgent, RowView, Watched):
     """A player of the commons game. Subclass and register it to make a new type.
 
     Set the class attributes below, or override `choose`, `filter` or `evaluate`. A `step`

@@ -7,7 +7,7 @@ import numpy as np
 
 from commons_model import phases
 from commons_model.world import FUNCTION, World
-from mesa_learners.compiling import loop
+from mesa_learners.jit.compiling import loop
 
 # What the loop pauses for. A number from 0 up asks that agent to filter its reward.
 DONE, BREATH, FAULT, SCHEDULE = -1, -2, -3, -4

@@ -25,8 +25,8 @@ from commons_model.world import (
     TYPE_MEASURES,
     World,
 )
+from mesa_learners.jit.rows import Cell
 from mesa_learners.overrides import Watched
-from mesa_learners.rows import Cell
 
 _ALPHA, _BETA = Cell[float](PLAYER, "alpha"), Cell[float](PLAYER, "beta")
 _FILTERED = Cell[float](PLAYER, "filtered")

@@ -2,7 +2,7 @@
 
 import math
 
-from mesa_learners.compiling import rule
+from mesa_learners.jit.compiling import rule
 
 ACTIONS = ("selfish", "cooperative", "altruistic")
 SELFISH, COOPERATIVE, ALTRUISTIC = range(3)

@@ -15,9 +15,9 @@ from numba.core import errors, types
 from numba.extending import intrinsic
 
 from commons_model.world import HOOKS, MAX_TRAITS, NEIGHBOR, PLAYER, SIGNALS
-from mesa_learners.compiling import loop
-from mesa_learners.overrides import CompiledMethod
-from mesa_learners.rows import Cell, finite
+from mesa_learners.jit.compiling import loop
+from mesa_learners.jit.rows import Cell, finite
+from mesa_learners.overrides import is_compiled
 
 
 class CompileError(ValueError):
@@ -41,8 +41,8 @@ def bind_traits(agent_type: type) -> dict[str, float]:
     names = [
         name
         for method in reversed(methods)
-        if isinstance(method, CompiledMethod)
-        for name in method.function.__code__.co_names
+        if is_compiled(method)
+        for name in method.__code__.co_names
         if isinstance(getattr(agent_type, name, None), numbers.Real)
     ]
     traits = {name: float(getattr(agent_type, name)) for name in names}
@@ -101,18 +101,18 @@ def _compile(function: Callable[..., Any], traits: tuple[str, ...]) -> Any:
     )
 
 
-def reads_others(method: CompiledMethod) -> bool:
+def reads_others(method: Any) -> bool:
     """Say whether a method uses its second argument. If not, neighbors need not be gathered."""
-    others = method.function.__code__.co_varnames[1]
+    others = method.__code__.co_varnames[1]
     return any(
         others == used or (isinstance(used, tuple) and others in used)
-        for used in (instruction.argval for instruction in dis.get_instructions(method.function))
+        for used in (instruction.argval for instruction in dis.get_instructions(method))
     )
 
 
-def address_of(method: CompiledMethod, traits: tuple[str, ...]) -> int:
+def address_of(method: Any, traits: tuple[str, ...]) -> int:
     """Compile a method for an agent with these traits, and return where its code is."""
-    result = _compile(method.function, traits)
+    result = _compile(method, traits)
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
 
 

@@ -15,11 +15,11 @@ from commons_model.neighborhoods import Neighborhoods, neighborhoods
 from commons_model.parameters import CommonsParameters, agent_types
 from commons_model.world import FUNCTION, GAME, PLAYER, READINGS
 from mesa_learners import Controller, ParameterError, QLearner, RewardFilter
-from mesa_learners.filtering import KEEP
+from mesa_learners.controllers.filtering import KEEP
+from mesa_learners.jit.rows import Records, repeat_rows
+from mesa_learners.jit.streams import generator_for
 from mesa_learners.overrides import Watched, is_stock
 from mesa_learners.parameters import suggest
-from mesa_learners.rows import Records, repeat_rows
-from mesa_learners.streams import generator_for
 
 _MOST_AGENTS_CACHED = 2000
 

@@ -16,10 +16,10 @@ from commons_model.layout import schedule_of
 from commons_model.parameters import CommonsParameters, agent_types
 from commons_model.population import Population
 from commons_model.world import GAME, HELD, MEASURES, TYPE_MEASURES
-from mesa_learners import LearningModel, ParameterError
+from mesa_learners import LearningModel, ParameterError, register_model
 from mesa_learners.collector import RowCollector
+from mesa_learners.jit.rows import Cell, RowView
 from mesa_learners.model import Columns
-from mesa_learners.rows import Cell, RowView
 
 MAX_RESULT_BYTES = 8 * 2**30
 
@@ -41,6 +41,7 @@ def _latest(name: str) -> Any:
     return property(lambda model: model.latest_row()[column], doc=f"The last cycle's {name}.")
 
 
+@register_model("commons")
 class CommonsModel(LearningModel, RowView):
     """Moriyama and Numao's game. The model owns the neighborhoods and the shared cost.
 

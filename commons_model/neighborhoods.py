@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from commons_model.parameters import CommonsParameters
 from mesa_learners import ParameterError
-from mesa_learners.learners import MAX_TABLE_BYTES
+from mesa_learners.learners.tabular import MAX_TABLE_BYTES
 
 MAX_LINKS = 100_000_000
 # 729 states. Beyond that, a run of a few thousand cycles meets most states once or never.

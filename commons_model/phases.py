@@ -14,13 +14,13 @@ from commons_model.game import (
 )
 from commons_model.hooks import call_compiled
 from commons_model.world import IN_PYTHON, LANES, LATEST, RAW, STOCK, World
-from mesa_learners import learning
-from mesa_learners.compiling import part, rule
-from mesa_learners.filtering import close_cycle, general_filter, move_slopes
-from mesa_learners.learning import Table
-from mesa_learners.rows import Row
-from mesa_learners.rules import choose, decay_weight, exponent_of, largest
-from mesa_learners.streams import advance, fraction_of, split_bits
+from mesa_learners.controllers.filtering import close_cycle, general_filter, move_slopes
+from mesa_learners.jit.compiling import part, rule
+from mesa_learners.jit.rows import Row
+from mesa_learners.jit.streams import advance, fraction_of, split_bits
+from mesa_learners.learners import learning
+from mesa_learners.learners.learning import Table
+from mesa_learners.learners.rules import choose, decay_weight, exponent_of, largest
 
 CHOOSE, FILTER, EVALUATE = range(3)
 # Far above any honest signal, and low enough that sums of them stay finite.

@@ -10,9 +10,9 @@ from commons_model.layout import Kind, check_parts, layout_for
 from commons_model.parameters import CommonsParameters
 from commons_model.world import MEASURES, TYPE_MEASURES
 from mesa_learners import Controller, QLearner
-from mesa_learners.compiling import loop
-from mesa_learners.rows import Records, Rows
-from mesa_learners.streams import keyed_stream, purpose_key
+from mesa_learners.jit.compiling import loop
+from mesa_learners.jit.rows import Records, Rows
+from mesa_learners.jit.streams import keyed_stream, purpose_key
 
 _CHOICE = purpose_key("choice")
 _TUNERS = purpose_key("alpha"), purpose_key("beta")

@@ -12,7 +12,7 @@ from commons_model.hooks import address_of, reads_others
 from commons_model.layout import Kind
 from commons_model.population import Population
 from commons_model.world import HOOKS, IN_PYTHON, PLAYER, ROUTES, STOCK
-from mesa_learners.overrides import CompiledMethod, StockMethod, Watched, is_stock, method_of
+from mesa_learners.overrides import Watched, is_compiled, is_stock, method_of
 
 _METHODS = frozenset((*HOOKS, "act", "learn", "step"))
 _FIRST_ROUTE = (PLAYER.names or ()).index(ROUTES[0])
@@ -33,13 +33,13 @@ class Route(NamedTuple):
 
 def _route(agent: Any, kind: Kind, learner_is_stock: bool, controller_is_stock: bool) -> Route:
     """Return the route of an agent, or of all unaltered agents of a class."""
-    compiled: list[CompiledMethod] = []
+    compiled: list[Any] = []
 
     def hook(name: str, stock_route: int = STOCK) -> int:
         method = method_of(agent, name)
-        if isinstance(method, StockMethod):
+        if is_stock(agent, name):
             return stock_route
-        if isinstance(method, CompiledMethod) and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        if is_compiled(method) and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             compiled.append(method)
             return address_of(method, tuple(kind.traits))
         return IN_PYTHON

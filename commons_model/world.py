@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners.learning import Table
-from mesa_learners.rows import Records, row_type
+from mesa_learners.jit.rows import Records, row_type
+from mesa_learners.learners.learning import Table
 
 # How an agent's `choose`, `filter` or `evaluate` is run. Any other value is the address of the
 # method's compiled code.

@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 import pydantic
 from pydantic import Field
 
-from mesa_learners.dyna import DynaLearner, PooledLearner
-from mesa_learners.dyna_rehearsal import (
+from mesa_learners.controllers.rehearsal import (
     BestRehearsal,
     DynaAgent,
     RandomRehearsal,
@@ -15,8 +14,9 @@ from mesa_learners.dyna_rehearsal import (
     RouletteRehearsal,
     RoundRehearsal,
 )
-from mesa_learners.dyna_settings import DynaSettings, FirstTable
-from mesa_learners.overrides import is_stock, stock
+from mesa_learners.learners.dyna.learner import DynaLearner, PooledLearner
+from mesa_learners.learners.dyna.settings import DynaSettings, FirstTable
+from mesa_learners.overrides import Watched, is_stock, stock
 from mesa_learners.parameters import Parameters
 from mesa_learners.registry import Registry
 
@@ -44,7 +44,7 @@ class MethodSettings(DynaSettings, _Method):
     """A method and its settings."""
 
 
-class MazeAgent(DynaAgent):
+class MazeAgent(DynaAgent, Watched):
     """Dyna-Q for each user. A method is a subclass that sets these attributes or overrides more.
 
     Attributes:

@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 
 from maze_model import walking
 from maze_model.agents import methods
-from maze_model.maze import ACTIONS, Place
+from maze_model.maze import ACTIONS, Maze, Place
 from maze_model.parameters import MazeParameters
 from maze_model.users import Population, User, visiting_order
 from maze_model.walking import COLUMNS, WALKER
 from mesa_learners.collector import RowCollector
-from mesa_learners.dyna import Values
-from mesa_learners.model import Columns, LearningModel
-from mesa_learners.overrides import Watched, is_stock, stock
+from mesa_learners.jit.rows import Cell, Rows, RowView
+from mesa_learners.jit.streams import stream_for
+from mesa_learners.learners.dyna.learner import Values
+from mesa_learners.model import Columns, LearningModel, checked_count, register_model
+from mesa_learners.overrides import Watched, is_stock, method_of, stock
 from mesa_learners.parameters import ParameterError
-from mesa_learners.rows import Cell, Rows, RowView
-from mesa_learners.streams import stream_for
 
 _KINDS = (int, int, float, float, int, int)
 _NO_LIMIT = sys.maxsize // 2
@@ -42,13 +42,13 @@ class _Progress:
     visits: int = 0
 
 
+@register_model("maze")
 class MazeModel(LearningModel, RowView):
     """Katagami, Nitta and Miyazaki's experiment. The arguments are the fields of `Parameters`.
 
     One Mesa step is one record: `steps_per_record` real steps, or fewer where the user changes.
 
     Attributes:
-        maze: The layout.
         population: The users, and the states in which their moves can fail.
         agent: The one agent.
         user: The current user's number, from 0.
@@ -63,6 +63,8 @@ class MazeModel(LearningModel, RowView):
     types = methods
     type_parameter, time_column, main_measure = "method", "step", "rmse"
     columns = COLUMNS
+    summed_columns = ("reward", "episodes")
+    higher_is_better = False
     agent_columns = ("state", "action", "rehearsed")
 
     user = Cell[int](WALKER, "user")
@@ -77,7 +79,7 @@ class MazeModel(LearningModel, RowView):
         super().__init__(**kwargs)
         given = self.parameters
         self.population = Population(given, self.run_seed)
-        self.maze, self.total_steps = self.population.maze, given.n_users * given.steps_per_user
+        self.total_steps = given.n_users * given.steps_per_user
         self.max_steps = given.most_records()
         self.agent = methods[given.method](self, given, len(ACTIONS), self.maze.n_states)
         self.agent.learner.reserve(users=given.n_users, outcomes=1024)
@@ -98,6 +100,7 @@ class MazeModel(LearningModel, RowView):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_grid": None, "_checked": None}
 
+    @stock
     def step(self) -> None:
         """Finish the current record, and collect it."""
         if self.running:
@@ -108,24 +111,14 @@ class MazeModel(LearningModel, RowView):
         """Run to the end, or for so many Mesa steps, and return a row for each record."""
         return pd.DataFrame(self.run_steps(_NO_LIMIT if steps is None else steps), copy=False)
 
-    def run_steps(self, steps: int) -> Columns:
-        """Advance by `steps` Mesa steps, or to the end, and return their rows.
-
-        The data collector is left out, unless a subclass has its own `step` or `latest_row`.
-        """
-        steps = _count("steps", steps)
-        if type(self).step is MazeModel.step and type(self).latest_row is MazeModel.latest_row:
-            return _columns(self._advance(_NO_LIMIT, steps))
-        rows: list[Sequence[Any]] = []
-        while self.running and len(rows) < steps:
-            self.step()
-            rows.append(self.latest_row())
-        return {name: np.array([row[i] for row in rows]) for i, name in enumerate(self.columns)}
+    def _run_compiled(self, steps: int) -> Columns:
+        return _columns(self._advance(_NO_LIMIT, steps))
 
     def advance(self, real_steps: int) -> Columns:
         """Advance by some real steps, or to the end, and return the records that they finish."""
-        return _columns(self._advance(_count("real_steps", real_steps), _NO_LIMIT))
+        return _columns(self._advance(checked_count("real_steps", real_steps), _NO_LIMIT))
 
+    @stock
     def latest_row(self) -> Sequence[Any]:
         """Return the last finished record."""
         return [kind(value) for kind, value in zip(_KINDS, self._latest.tolist(), strict=True)]
@@ -134,6 +127,16 @@ class MazeModel(LearningModel, RowView):
     def move(self, action: int) -> tuple[float, int, bool]:
         """Move the agent. Return the reward, the state reached and whether the episode ended."""
         return walking.move(self._row, self._world, self.agent.learner.actions.index(action))
+
+    @property
+    def maze(self) -> Maze:
+        """The layout."""
+        return self.population.maze
+
+    @property
+    def elapsed(self) -> int:
+        """The real steps taken so far."""
+        return self.real_steps
 
     @property
     def position(self) -> Place:
@@ -240,7 +243,7 @@ class MazeModel(LearningModel, RowView):
 
     def _is_stock(self) -> bool:
         agent = self.agent
-        parts = (Watched.edits, agent, agent.learner, agent.controller, type(self).move)
+        parts = (Watched.edits, agent, agent.learner, agent.controller, method_of(self, "move"))
         if parts != self._checked:
             self._checked, self._was_stock = parts, agent.is_stock() and is_stock(self, "move")
         return self._was_stock
@@ -278,12 +281,6 @@ class MazeModel(LearningModel, RowView):
             name = type(self.agent).__name__
             raise RuntimeError(f"{name}.step should call model.move once; it did {moves} times.")
         return int(is_due)
-
-
-def _count(name: str, value: Any) -> int:
-    if not isinstance(value, int | np.integer) or value < 0:
-        raise ParameterError({name: f"should be a whole number, at least 0; got {value!r}"})
-    return int(value)
 
 
 def _columns(blocks: list[NDArray[np.float64]]) -> Columns:

@@ -13,9 +13,9 @@ from typing import Any, Self
 import numpy as np
 
 from maze_model.agents import MethodSettings, methods
-from mesa_learners import dyna_storage
-from mesa_learners.dyna import Values
-from mesa_learners.dyna_settings import checked_reward
+from mesa_learners.learners.dyna import storage
+from mesa_learners.learners.dyna.learner import Values
+from mesa_learners.learners.dyna.settings import checked_reward
 from mesa_learners.model import LearningModel
 
 FORMAT, VERSION = "mesa-learners multi-user learner", 1
@@ -115,7 +115,7 @@ class MultiUserLearner:
             "users": self.users,
             "waiting": list(self._waiting.items()),
         }
-        arrays: dict[str, Any] = dyna_storage.to_arrays(self.agent)
+        arrays: dict[str, Any] = storage.to_arrays(self.agent)
         arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             draft = Path(folder, "learner.npz")
@@ -146,14 +146,14 @@ class MultiUserLearner:
             raise ValueError(f"{path} cannot be loaded: {error}") from error
 
     @classmethod
-    def _restored(cls, header: dict[str, Any], arrays: dyna_storage.Arrays) -> Self:
+    def _restored(cls, header: dict[str, Any], arrays: storage.Arrays) -> Self:
         loaded = cls(_tuples(header["actions"]), header["n_states"], **header["settings"])
         learner = loaded.agent.learner
         for user in _tuples(header["users"]):
             learner.users.add(user)
         for state in _tuples(header["states"]):
             learner.states.add(state)
-        dyna_storage.restore(loaded.agent, arrays)
+        storage.restore(loaded.agent, arrays)
         loaded._waiting = dict(_tuples(header["waiting"]))
         return loaded
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from maze_model.agents import MethodSettings
 from maze_model.maze import ACTIONS, Maze, find_maze
-from mesa_learners.dyna_settings import check_size
+from mesa_learners.learners.dyna.settings import check_size
 from mesa_learners.model import ModelParameters
 from mesa_learners.parameters import ParameterError, Parameters
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners.compiling import loop
+from mesa_learners.jit.compiling import loop
 from mesa_learners.parameters import ParameterError
 
 _TOLERANCE = 1e-13

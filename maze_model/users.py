@@ -9,7 +9,7 @@ from maze_model.maze import ACTIONS, Maze
 from maze_model.parameters import PopulationParameters
 from maze_model.solving import solve
 from maze_model.walking import World
-from mesa_learners.streams import generator_for
+from mesa_learners.jit.streams import generator_for
 
 GOAL_REWARD = 100.0
 MEAN_SUCCESS, SUCCESS_SD, LEAST_SUCCESS = (0.3, 0.9), 0.1, 0.05

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_learners.compiling import loop, rule
-from mesa_learners.dyna_memory import Memory, is_full
-from mesa_learners.dyna_rehearsal import pick_place
-from mesa_learners.dyna_rules import choose_action, observe, plan, replay
-from mesa_learners.dyna_similarity import fill_similarities
-from mesa_learners.rows import Row, row_type
-from mesa_learners.streams import advance, uniform
+from mesa_learners.controllers.rehearsal import pick_place
+from mesa_learners.jit.compiling import loop, rule
+from mesa_learners.jit.rows import Row, row_type
+from mesa_learners.jit.streams import advance, uniform
+from mesa_learners.learners.dyna.memory import Memory, is_full
+from mesa_learners.learners.dyna.rules import choose_action, observe, plan, replay
+from mesa_learners.learners.dyna.similarity import fill_similarities
 
 COLUMNS = ("step", "user", "rmse", "reward", "episodes", "episode_steps")
 

@@ -2,9 +2,8 @@
 
 from mesa_learners.agent import LearningAgent
 from mesa_learners.checks import check_agent_type
-from mesa_learners.controllers import Controller, RewardFilter, SelfTuningFilter
-from mesa_learners.dyna import DynaLearner, PooledLearner
-from mesa_learners.dyna_rehearsal import (
+from mesa_learners.controllers.filters import Controller, RewardFilter, SelfTuningFilter
+from mesa_learners.controllers.rehearsal import (
     BestRehearsal,
     DynaAgent,
     RandomRehearsal,
@@ -12,12 +11,18 @@ from mesa_learners.dyna_rehearsal import (
     RouletteRehearsal,
     RoundRehearsal,
 )
-from mesa_learners.learners import ExpectedSarsaLearner, HystereticLearner, QLearner, SarsaLearner
-from mesa_learners.model import LearningModel, ModelParameters
+from mesa_learners.learners.dyna.learner import DynaLearner, PooledLearner
+from mesa_learners.learners.policies import Boltzmann, EpsilonGreedy, Policy
+from mesa_learners.learners.tabular import (
+    ExpectedSarsaLearner,
+    HystereticLearner,
+    QLearner,
+    SarsaLearner,
+)
+from mesa_learners.model import LearningModel, ModelParameters, models, register_model
 from mesa_learners.overrides import compiled
 from mesa_learners.parameters import ParameterError, Parameters
 from mesa_learners.plugins import load_plugin
-from mesa_learners.policies import Boltzmann, EpsilonGreedy, Policy
 from mesa_learners.registry import Registry
 
 __all__ = [
@@ -48,4 +53,6 @@ __all__ = [
     "check_agent_type",
     "compiled",
     "load_plugin",
+    "models",
+    "register_model",
 ]

@@ -5,11 +5,11 @@ from typing import Any
 
 import mesa
 
-from mesa_learners.controllers import Controller
-from mesa_learners.overrides import Watched, stock
+from mesa_learners.controllers.filters import Controller
+from mesa_learners.overrides import WatchedType, stock
 
 
-class LearningAgent(mesa.Agent, metaclass=Watched):  # type: ignore[type-arg]
+class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg]
     """An agent whose learner picks actions, and whose controller shapes what it learns from.
 
     Neither rules the other: the controller is in turn sent an evaluation signal. Call `act`,

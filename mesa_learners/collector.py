@@ -1,13 +1,10 @@
 """A Mesa `DataCollector` that takes a whole row of measures at once."""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mesa
 import pandas as pd
-
-if TYPE_CHECKING:
-    from mesa_learners.model import LearningModel
 
 
 class RowCollector(mesa.DataCollector):
@@ -17,7 +14,7 @@ class RowCollector(mesa.DataCollector):
     then lines the two up, and gives the same rows on every supported Mesa version.
     """
 
-    def __init__(self, model: "LearningModel") -> None:
+    def __init__(self, model: Any) -> None:
         names = (*model.columns, "run_seed")
         reporters = {name: functools.partial(_report, name) for name in names}
         super().__init__(reporters)  # type: ignore[no-untyped-call]
@@ -27,7 +24,11 @@ class RowCollector(mesa.DataCollector):
             }
         self._collection_steps: list[int] = []
 
-    def collect(self, model: "LearningModel") -> None:
+    def is_stock(self, model: Any) -> bool:
+        """Say whether the model's columns are all that there is to collect."""
+        return len(self.model_vars) == len(model.columns) + 1 and not self.tables
+
+    def collect(self, model: Any) -> None:
         """Add the model's latest measures."""
         row = (*model.latest_row(), model.run_seed)
         if len(row) != len(self.model_vars):
@@ -52,7 +53,7 @@ class RowCollector(mesa.DataCollector):
         return super().get_agent_vars_dataframe()  # type: ignore[no-any-return, no-untyped-call]
 
 
-def _report(name: str, model: "LearningModel") -> Any:
+def _report(name: str, model: Any) -> Any:
     return model.run_seed if name == "run_seed" else model.latest_row()[model.columns.index(name)]
 
 

@@ -1,5 +1,6 @@
 """Parameter definitions: each default, range and help text, written once."""
 
+import copy
 import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -54,6 +55,20 @@ class Parameters(pydantic.BaseModel):
             for detail in error.errors():
                 problems = cls._explain(detail) | problems
             raise ParameterError(problems) from None
+
+    @classmethod
+    def with_defaults(cls, defaults: Mapping[str, Any], owner: type) -> type[Self]:
+        """Return these definitions with other defaults, as the `Parameters` of a class."""
+        fields: dict[str, Any] = {}
+        for name, default in defaults.items():
+            field = copy.copy(cls.model_fields[name])
+            field.default, field.validate_default = default, True
+            fields[name] = (field.annotation, field)
+        derived = pydantic.create_model(
+            cls.__name__, __base__=cls, __module__=owner.__module__, __doc__=cls.__doc__, **fields
+        )
+        derived.__qualname__ = f"{owner.__qualname__}.Parameters"
+        return derived
 
     @classmethod
     def allowed(cls, name: str) -> str:

@@ -17,7 +17,7 @@ from mesa_learners import (
     RouletteRehearsal,
     RoundRehearsal,
 )
-from mesa_learners.dyna_rules import DRAWN_AT_ONCE
+from mesa_learners.learners.dyna.rules import DRAWN_AT_ONCE
 
 
 def tell(learner, user, *steps):

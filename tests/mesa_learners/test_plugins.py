@@ -82,7 +82,7 @@ def test_mistakes_are_named(tmp_path):
 def test_the_cache_notices_a_changed_rule_in_another_file(tmp_path):
     (package := tmp_path / "toy").mkdir()
     (package / "__init__.py").touch()
-    header = "from mesa_learners.compiling import loop, rule\n"
+    header = "from mesa_learners.jit.compiling import loop, rule\n"
     (package / "outer.py").write_text(
         f"{header}from toy.inner import inner\n@loop\ndef outer():\n    return inner()\n"
     )

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from mesa_learners import filtering, rules, streams
+from mesa_learners.controllers import filtering
+from mesa_learners.jit import streams
+from mesa_learners.learners import rules
 
 finite = st.floats(allow_nan=False, allow_infinity=False)
 draws = st.integers(0, 2**24 - 1).map(lambda bits: np.float32(bits / 2**24))

@@ -14,7 +14,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Streams wrap around, and the exponent of a hopeless action overflows to −∞. Both are meant, but
 # NumPy warns of them when NUMBA_DISABLE_JIT is set.
-warnings.filterwarnings("ignore", "overflow", RuntimeWarning, r"mesa_learners\.(streams|rules)$")
+warnings.filterwarnings(
+    "ignore", "overflow", RuntimeWarning, r"mesa_learners.*\.(streams|rules)$"
+)
 
 
 @functools.cache

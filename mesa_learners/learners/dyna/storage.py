@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
 from numpy.typing import NDArray
 
-from mesa_learners.dyna_memory import TALLY
-from mesa_learners.dyna_rehearsal import DynaAgent
+from mesa_learners.controllers.rehearsal import DynaAgent
+from mesa_learners.learners.dyna.memory import TALLY
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from mesa_learners.dyna_memory import TALLY
-from mesa_learners.dyna_similarity import Measure
+from mesa_learners.learners.dyna.memory import TALLY
+from mesa_learners.learners.dyna.similarity import Measure
 from mesa_learners.parameters import ParameterError, Parameters
 
 MAX_BYTES = 4 * 2**30

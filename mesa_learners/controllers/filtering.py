@@ -1,8 +1,8 @@
 """A reward filter's row, and the compiled rules that act on it (Moriyama and Numao)."""
 
-from mesa_learners.compiling import rule
-from mesa_learners.rows import Records, row_type
-from mesa_learners.streams import SPLIT_BITS
+from mesa_learners.jit.compiling import rule
+from mesa_learners.jit.rows import Records, row_type
+from mesa_learners.jit.streams import SPLIT_BITS
 
 DECREASE, KEEP, INCREASE = range(3)
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mesa_learners.compiling import loop, part, rule
-from mesa_learners.dyna_memory import READ_AHEAD, Memory, outcome_number, record
-from mesa_learners.dyna_similarity import ADD, REMOVE, add_scores
-from mesa_learners.rows import Row, row_type
-from mesa_learners.rules import GREEDY, choose, largest, q_update
-from mesa_learners.streams import advance, random_bits, uniform_pair
+from mesa_learners.jit.compiling import loop, part, rule
+from mesa_learners.jit.rows import Row, row_type
+from mesa_learners.jit.streams import advance, random_bits, uniform_pair
+from mesa_learners.learners.dyna.memory import READ_AHEAD, Memory, outcome_number, record
+from mesa_learners.learners.dyna.similarity import ADD, REMOVE, add_scores
+from mesa_learners.learners.rules import GREEDY, choose, largest, q_update
 
 DRAWN_AT_ONCE = 64
 

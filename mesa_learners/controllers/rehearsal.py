@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mesa_learners.agent import LearningAgent
-from mesa_learners.compiling import loop
-from mesa_learners.controllers import Controller
-from mesa_learners.dyna import DynaLearner, Values
+from mesa_learners.controllers.filters import Controller
+from mesa_learners.jit.compiling import loop
+from mesa_learners.jit.rows import Cell, Row, Rows, RowView, row_type
+from mesa_learners.jit.streams import advance, stream_for, uniform
+from mesa_learners.learners.dyna.learner import DynaLearner, Values
 from mesa_learners.overrides import is_stock, stock
-from mesa_learners.rows import Cell, Row, Rows, RowView, row_type
-from mesa_learners.streams import advance, stream_for, uniform
 
 NOBODY, AT_RANDOM, IN_TURN, BY_ROULETTE, THE_BEST = range(5)
 REHEARSAL = row_type(stream="u8", rule="i8", turns="i8", picked="i8")

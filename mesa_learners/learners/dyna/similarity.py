@@ -10,9 +10,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from mesa_learners.compiling import loop, rule
-from mesa_learners.dyna_memory import Memory
-from mesa_learners.rows import row_type
+from mesa_learners.jit.compiling import loop, rule
+from mesa_learners.jit.rows import row_type
+from mesa_learners.learners.dyna.memory import Memory
 
 Measure = Literal["total-variation", "likelihood"]
 MEASURES = get_args(Measure)

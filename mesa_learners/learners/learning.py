@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners.compiling import rule
-from mesa_learners.rows import Records, Row, row_type
-from mesa_learners.rules import choose, expected_value, largest, q_update
-from mesa_learners.streams import advance, uniform_pair
+from mesa_learners.jit.compiling import rule
+from mesa_learners.jit.rows import Records, Row, row_type
+from mesa_learners.jit.streams import advance, uniform_pair
+from mesa_learners.learners.rules import choose, expected_value, largest, q_update
 
 Table = NDArray[np.float64]
 """Action values, `[row, action]`. A learner's states are the rows from its `first_row` on."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners.compiling import loop, rule
-from mesa_learners.rows import row_type
+from mesa_learners.jit.compiling import loop, rule
+from mesa_learners.jit.rows import row_type
 
 PAIR = row_type(first="u4", width="u4", visits="f8")
 TALLY = row_type(count="f8", reward="f8", goes_on="f8")

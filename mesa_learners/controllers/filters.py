@@ -6,17 +6,17 @@ import numpy as np
 import pydantic
 from pydantic import Field
 
-from mesa_learners import filtering
-from mesa_learners.filtering import FILTER, KEEP
-from mesa_learners.learners import QLearner
-from mesa_learners.overrides import Watched, is_stock, stock
+from mesa_learners.controllers import filtering
+from mesa_learners.controllers.filtering import FILTER, KEEP
+from mesa_learners.jit.rows import Cell, Rows, RowView, finite
+from mesa_learners.jit.streams import split_bits
+from mesa_learners.learners.policies import ChoiceRule
+from mesa_learners.learners.tabular import QLearner
+from mesa_learners.overrides import Watched, WatchedType, is_stock, stock
 from mesa_learners.parameters import ParameterError, Parameters
-from mesa_learners.policies import ChoiceRule
-from mesa_learners.rows import Cell, Rows, RowView, finite
-from mesa_learners.streams import split_bits
 
 
-class Controller(metaclass=Watched):
+class Controller(Watched, metaclass=WatchedType):
     """A controller that passes rewards through. Subclass it to write your own.
 
     In each step of learning, `adjust`, `shape`, `receive` and `adapt` are called in that order.

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners import dyna_rules
-from mesa_learners.dyna_labels import Labels
-from mesa_learners.dyna_memory import Memory, enlarged, is_full
-from mesa_learners.dyna_rules import DYNA
-from mesa_learners.dyna_settings import (
+from mesa_learners.jit.rows import Cell, Rows, RowView, fraction
+from mesa_learners.jit.streams import stream_for
+from mesa_learners.learners.dyna import rules
+from mesa_learners.learners.dyna.memory import Memory, enlarged, is_full
+from mesa_learners.learners.dyna.rules import DYNA
+from mesa_learners.learners.dyna.settings import (
     DynaSettings,
     FirstTable,
     PoolingSettings,
@@ -19,10 +20,9 @@ from mesa_learners.dyna_settings import (
     check_size,
     checked_reward,
 )
-from mesa_learners.dyna_similarity import FIT, MEASURES, add_all_scores, fill_similarities
-from mesa_learners.overrides import Watched, is_stock, stock
-from mesa_learners.rows import Cell, Rows, RowView, fraction
-from mesa_learners.streams import stream_for
+from mesa_learners.learners.dyna.similarity import FIT, MEASURES, add_all_scores, fill_similarities
+from mesa_learners.learners.labels import Labels
+from mesa_learners.overrides import Watched, WatchedType, is_stock, stock
 
 Values = NDArray[np.float64]
 
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     chance_of_ending: float
 
 
-class DynaLearner(RowView, metaclass=Watched):
+class DynaLearner(RowView, Watched, metaclass=WatchedType):
     """Dyna-Q: after each real step, more Q updates on steps drawn from a learned model.
 
     Call `meet` when the user changes. A learner that never does has the one user `None`.
@@ -200,7 +200,7 @@ class DynaLearner(RowView, metaclass=Watched):
         values = np.ascontiguousarray(self.values(state), float)
         if values.shape != (len(self.actions),):
             raise ValueError(f"values should return {len(self.actions)} numbers; got {values}")
-        index = dyna_rules.choose_action(self._row, values)
+        index = rules.choose_action(self._row, values)
         DynaLearner._state.write(self, self._state_number(state))
         DynaLearner._action.write(self, index)
         return self.actions[index]
@@ -222,19 +222,19 @@ class DynaLearner(RowView, metaclass=Watched):
         # An episode may end in no state at all.
         row = self._state if done and next_state is None else self._state_number(next_state)
         self.make_room()
-        dyna_rules.observe(self._row, self.memory, self.fits, self.q, reward, row, bool(done))
+        rules.observe(self._row, self.memory, self.fits, self.q, reward, row, bool(done))
         self.plan()
 
     @stock
     def plan(self) -> None:
         """Make `planning_steps` updates from the current user's own model."""
-        dyna_rules.plan(self._row, self.memory, self.q)
+        rules.plan(self._row, self.memory, self.q)
 
     @stock
     def rehearse(self, user: Hashable) -> None:
         """Make `planning_steps` updates to the current table from another user's model."""
         number = self.users.index(user)
-        dyna_rules.replay(self._row, self.memory, self.q, number, self.planning_steps)
+        rules.replay(self._row, self.memory, self.q, number, self.planning_steps)
 
     @stock
     def similarities(self) -> Values:

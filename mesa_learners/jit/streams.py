@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 
-from mesa_learners.compiling import rule
+from mesa_learners.jit.compiling import rule
 
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 SPLIT_BITS = 24  # As many as single precision holds.

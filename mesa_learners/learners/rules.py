@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mesa_learners.compiling import rule
+from mesa_learners.jit.compiling import rule
 
 GREEDY = float(np.finfo(np.float64).max)
 """The sharpness (1 / temperature) at which only the best actions have any weight."""

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from mesa_learners import learning, rules
-from mesa_learners.learning import LEARNER, Table
-from mesa_learners.overrides import Watched, is_stock, stock
+from mesa_learners.jit.rows import Cell, Rows, RowView, fraction
+from mesa_learners.jit.streams import stream_for
+from mesa_learners.learners import learning, rules
+from mesa_learners.learners.learning import LEARNER, Table
+from mesa_learners.learners.policies import Boltzmann, ChoiceRule, EpsilonGreedy, Policy
+from mesa_learners.overrides import Watched, WatchedType, is_stock, stock
 from mesa_learners.parameters import ParameterError, Parameters
-from mesa_learners.policies import Boltzmann, ChoiceRule, EpsilonGreedy, Policy
-from mesa_learners.rows import Cell, Rows, RowView, fraction
-from mesa_learners.streams import stream_for
 
 MAX_TABLE_BYTES = 4 * 2**30
 
@@ -29,7 +29,7 @@ class _Settings(Parameters):
     initial_value: float
 
 
-class QLearner(RowView, metaclass=Watched):
+class QLearner(RowView, Watched, metaclass=WatchedType):
     """Q-learning: Q(s, a) moves toward r + discount × max Q(s′, ·).
 
     Args:

@@ -1,0 +1,1 @@
+"""What compiled code stands on: decorators, shared rows and random streams."""

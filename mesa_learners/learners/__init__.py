@@ -1,0 +1,1 @@
+"""Learners: they pick actions, and learn from what follows."""

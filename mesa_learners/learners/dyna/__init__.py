@@ -1,0 +1,1 @@
+"""Learners that plan from a model of each user."""
