@@ -4,28 +4,28 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from batch.colors import type_color
-    from batch.experiment import Experiment
-    from batch.figures import curves_figure, line_styles
-    from batch.manifest import FolderError
-    from batch.report import write_report
-    from batch.results import Results
-    from batch.runner import RunsFailedError, run, run_study
-    from batch.spreadsheets import to_csv
+    from batch.analysis.results import Results
+    from batch.describing.experiment import Experiment
+    from batch.reporting.colors import type_color
+    from batch.reporting.figures import curves_figure, line_styles
+    from batch.reporting.report import write_report
+    from batch.running.runner import RunsFailedError, run, run_study
+    from batch.storing.manifest import FolderError
+    from batch.storing.spreadsheets import to_csv
 
 # Imported on first use, so that `mesa-learners --help` does not wait for Mesa and pandas.
 _HOMES = {
-    "Experiment": "experiment",
-    "FolderError": "manifest",
-    "Results": "results",
-    "RunsFailedError": "runner",
-    "curves_figure": "figures",
-    "line_styles": "figures",
-    "run": "runner",
-    "run_study": "runner",
-    "to_csv": "spreadsheets",
-    "type_color": "colors",
-    "write_report": "report",
+    "Experiment": "describing.experiment",
+    "FolderError": "storing.manifest",
+    "Results": "analysis.results",
+    "RunsFailedError": "running.runner",
+    "curves_figure": "reporting.figures",
+    "line_styles": "reporting.figures",
+    "run": "running.runner",
+    "run_study": "running.runner",
+    "to_csv": "storing.spreadsheets",
+    "type_color": "reporting.colors",
+    "write_report": "reporting.report",
 }
 
 __all__ = [

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from batch.experiment import Experiment
-    from batch.results import Results
+    from batch.analysis.results import Results
+    from batch.describing.experiment import Experiment
 
 MODELS = ("commons", "maze")
 RUNS_FAILED, REFUSED, STOPPED, INTERRUPTED = 1, 2, 3, 130
@@ -81,7 +81,7 @@ def run(
     """Run or resume an experiment file, and write its report."""
     if out is None and not check:
         raise click.UsageError("Missing option '--out'.")
-    from batch.experiment import Experiment
+    from batch.describing.experiment import Experiment
 
     load_plugins(plugins)
     checked = Experiment.from_file(experiment)
@@ -91,7 +91,7 @@ def run(
     results = _study(checked, out, workers, scheduler)
     click.echo(f"Results: {out / 'results'}")
     if results.measures and not no_report:
-        from batch.report import write_report
+        from batch.reporting.report import write_report
 
         click.echo(f"Report: {write_report(results)}")
     sys.exit(0 if results.complete else RUNS_FAILED)
@@ -105,7 +105,7 @@ def run(
 @_plain_errors()
 def report(folder: Path, measures: tuple[str, ...]) -> None:
     """Write the page, figures and tables of a results folder."""
-    from batch.report import write_report
+    from batch.reporting.report import write_report
 
     click.echo(f"Report: {write_report(folder, measures)}")
 
@@ -144,8 +144,8 @@ def reproduce(
     """Run one paper's experiment, or both, and print the findings."""
     if model is None and workers != 1 and scheduler is None:
         click.get_current_context().with_resource(_compiling_maze())
-    from batch import reproduce as papers
-    from batch.report import write_report
+    from batch.papers import reproduce as papers
+    from batch.reporting.report import write_report
 
     changes = papers.share_out(papers.parse_changes(assignments), [model] if model else [*MODELS])
     experiments = {name: papers.paper_experiment(name, runs, changes[name]) for name in changes}
@@ -171,7 +171,7 @@ def reproduce(
 @_plain_errors()
 def list_types(model: str | None, plugins: tuple[Path, ...]) -> None:
     """Show the agent types and parameters of one model, or both."""
-    from batch.catalog import describe_model
+    from batch.models.catalog import describe_model
 
     load_plugins(plugins)
     width = min(shutil.get_terminal_size((100, 0)).columns, 120)
@@ -227,8 +227,8 @@ def load_plugins(plugins: Iterable[Path]) -> None:
 def _study(
     experiment: "Experiment", out: Path, workers: int | None, scheduler: str | None
 ) -> "Results":
-    from batch.results import Results
-    from batch.runner import RunsFailedError, run_study
+    from batch.analysis.results import Results
+    from batch.running.runner import RunsFailedError, run_study
 
     try:
         return run_study(experiment, out, workers=workers, scheduler=scheduler)

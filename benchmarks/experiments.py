@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 import tomli_w
 
-from batch.models import BUNDLED, find_model
+from batch.models.finding import BUNDLED, find_model
 from benchmarks.harness import Result, one_core
 
 _CYCLES = 3000

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from batch.catalog import allowed_values, default_of
-from batch.models import find_model
+from batch.models.catalog import allowed_values, default_of
+from batch.models.finding import find_model
 
 _TABLE = re.compile(r"(<!-- parameters: (\w+) -->\n).*?(<!-- /parameters -->)", re.DOTALL)
 

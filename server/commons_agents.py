@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from batch.catalog import summary
-from batch.experiment import counted
+from batch.describing.experiment import counted
+from batch.models.catalog import summary
 from commons_model import ACTIONS, CommonsAgent, CommonsModel
 from mesa_learners.overrides import is_stock
 from server.charts import Curve, chart, number

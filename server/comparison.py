@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import Field
 
 import batch
-from batch.catalog import summary
-from batch.settings import Settings
+from batch.describing.settings import Settings
+from batch.models.catalog import summary
 from commons_model import CommonsModel
 from maze_model import MazeModel
 from mesa_learners import LearningModel, ParameterError, Parameters

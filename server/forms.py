@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, get_args
 
-from batch.catalog import choices_of, summary
+from batch.models.catalog import choices_of, summary
 from mesa_learners import LearningModel, ParameterError, Parameters
 
 Scene = dict[str, Any]

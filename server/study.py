@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 import batch
-from batch.figures import MAX_LINES, MAX_PANELS
-from batch.results import groups
+from batch.analysis.results import groups
+from batch.reporting.figures import MAX_LINES, MAX_PANELS
 from server.charts import Curve, chart, number
 from server.forms import Scene, as_text
 

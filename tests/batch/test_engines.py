@@ -7,7 +7,7 @@ import pytest
 from mesa.examples import BoltzmannWealth
 
 import batch
-from batch import engines
+from batch.models import players as engines
 from commons_model import CommonsModel
 from maze_model import MazeModel
 from mesa_learners import ParameterError

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import batch
-from batch.figures import heat_map_figure, scatter_figure
+from batch.reporting.figures import heat_map_figure, scatter_figure
 
 
 def study(keys):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import batch
-from batch import chunks
-from batch.statistics import RunningCurve, describe, paired_difference
+from batch.analysis.statistics import RunningCurve, describe, paired_difference
+from batch.running import chunks
 
 # Student's sleep data (1908): extra hours of sleep under two drugs, in the same ten patients.
 FIRST_DRUG = [0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0]

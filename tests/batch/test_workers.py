@@ -9,7 +9,7 @@ import pytest
 import tomli_w
 
 import batch
-from batch import chunks
+from batch.running import chunks
 from commons_model import agent_types
 from mesa_learners import load_plugin
 

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
-from batch.colors import PALETTE, type_color
-from batch.results import Results, groups
+from batch.analysis.results import Results, groups
+from batch.reporting.colors import PALETTE, type_color
 
 MAX_PANELS = 24
 MAX_LINES = 24

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from batch.sources import files_behind
+from batch.running.sources import files_behind
 
 # What Python, `abc`, `copyreg` and Mesa note in a class as it is defined and used.
 _BOOKKEEPING = {"_abc_impl", "__slotnames__", "__firstlineno__", "__doc__", "__dict__", "_ids"}

@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from batch.chunks import Chunk, Failure, Outcome
-from batch.experiment import Experiment
-from batch.store import Store
-from batch.workers import Workers
+from batch.describing.experiment import Experiment
+from batch.running.chunks import Chunk, Failure, Outcome
+from batch.running.workers import Workers
+from batch.storing.store import Store
 
 MAX_CRASHES = 10
 _MAX_RUNS_IN_A_CHUNK = 10_000

@@ -16,12 +16,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from batch.chunks import Failure, Part
-from batch.experiment import Experiment
-from batch.manifest import FILE_NAME, FolderError, Manifest
-from batch.settings import Settings, as_cell, read_toml
-from batch.spreadsheets import to_csv
-from batch.tables import common_schema, conform, parameter_cells, parameter_table, to_parquet
+from batch.describing.experiment import Experiment
+from batch.describing.settings import Settings, as_cell, read_toml
+from batch.running.chunks import Failure, Part
+from batch.storing.manifest import FILE_NAME, FolderError, Manifest
+from batch.storing.spreadsheets import to_csv
+from batch.storing.tables import (
+    common_schema,
+    conform,
+    parameter_cells,
+    parameter_table,
+    to_parquet,
+)
 
 TABLES = ("results", "agents")
 EXPERIMENT_FILE = "experiment.toml"

@@ -12,9 +12,9 @@ import loky
 import psutil
 from tqdm.auto import tqdm
 
-from batch.chunks import Chunk, Outcome, work
-from batch.experiment import Experiment
-from batch.shipping import Parcel, pack, unpack
+from batch.describing.experiment import Experiment
+from batch.running.chunks import Chunk, Outcome, work
+from batch.running.shipping import Parcel, pack, unpack
 
 _WORKER_ENVIRONMENT = {
     # Keeps the current folder, with any batch.py or queue.py in it, off the path at start-up.

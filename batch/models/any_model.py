@@ -13,8 +13,8 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from batch.engines import AGENT_ID, Engine, Shape, outer_types
-from batch.settings import Settings
+from batch.describing.settings import Settings
+from batch.models.players import AGENT_ID, Engine, Shape, outer_types
 from mesa_learners.model import Columns
 from mesa_learners.parameters import ParameterError, suggest
 

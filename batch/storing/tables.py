@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from batch.engines import join
-from batch.settings import as_cell
+from batch.describing.settings import as_cell
+from batch.models.players import join
 from mesa_learners.model import Columns
 
 RUN_COLUMNS = ("run", "run_seed")

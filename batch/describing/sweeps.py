@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from batch.engines import Engine
-from batch.settings import Settings, Table
+from batch.describing.settings import Settings, Table
+from batch.models.players import Engine
 from mesa_learners.parameters import ParameterError
 
 

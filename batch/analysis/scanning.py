@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from batch.engines import join
-from batch.statistics import RunningCurve
-from batch.store import StoredPart
+from batch.analysis.statistics import RunningCurve
+from batch.models.players import join
+from batch.storing.store import StoredPart
 from mesa_learners.model import Columns
 
 Array = NDArray[Any]

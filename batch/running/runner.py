@@ -15,12 +15,12 @@ import loky
 import pandas as pd
 from tqdm.auto import tqdm
 
-from batch.chunks import Failure
-from batch.dispatch import Dispatcher
-from batch.experiment import Experiment, counted
-from batch.results import Results
-from batch.store import open_store
-from batch.workers import DaskCluster, LocalProcesses, ThisProcess, Workers
+from batch.analysis.results import Results
+from batch.describing.experiment import Experiment, counted
+from batch.running.chunks import Failure
+from batch.running.dispatch import Dispatcher
+from batch.running.workers import DaskCluster, LocalProcesses, ThisProcess, Workers
+from batch.storing.store import open_store
 from mesa_learners import ParameterError
 
 MAX_WORKERS = 1024

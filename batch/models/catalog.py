@@ -6,7 +6,7 @@ import textwrap
 import typing
 from typing import Any, Literal
 
-from batch.models import find_model
+from batch.models.finding import find_model
 from mesa_learners import LearningModel, Parameters
 
 

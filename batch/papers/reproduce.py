@@ -7,18 +7,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from batch.experiment import Experiment, counted
-from batch.figures import curves_figure
-from batch.models import find_model
-from batch.report import save_figure
-from batch.results import Results, groups
-from batch.settings import read_toml
-from batch.spreadsheets import to_csv
-from batch.store import write_whole
+from batch.analysis.results import Results, groups
+from batch.describing.experiment import Experiment, counted
+from batch.describing.settings import read_toml
+from batch.models.finding import find_model
+from batch.reporting.figures import curves_figure
+from batch.reporting.report import save_figure
+from batch.storing.spreadsheets import to_csv
+from batch.storing.store import write_whole
 from mesa_learners import ParameterError
 
 CONTROL = "dyna-continue-2x"
-_PAPERS = Path(__file__).with_name("papers")
+_PAPERS = Path(__file__).parent
 # The findings are about these values, and need every cycle.
 _FIXED = ("agent_type", "environment", "cycles_per_step", "method")
 

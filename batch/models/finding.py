@@ -8,8 +8,8 @@ from typing import Any
 
 import mesa
 
-from batch.any_model import MesaEngine
-from batch.engines import BlockEngine, Engine
+from batch.models.any_model import MesaEngine
+from batch.models.players import BlockEngine, Engine
 from mesa_learners import LearningModel
 from mesa_learners.parameters import ParameterError, suggest
 

@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 
 import pydantic
 
-from batch.experiment import Experiment
-from batch.settings import Settings
-from batch.shipping import code_digests, plugin_files
+from batch.describing.experiment import Experiment
+from batch.describing.settings import Settings
+from batch.running.shipping import code_digests, plugin_files
 
 FORMAT = "mesa-learners results"
 VERSION = 1

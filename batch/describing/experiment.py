@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from batch.engines import Shape
-from batch.models import BUNDLED, engine_for, find_model, is_model, model_name
-from batch.settings import Settings, read_toml
-from batch.sweeps import Sweep
+from batch.describing.settings import Settings, read_toml
+from batch.describing.sweeps import Sweep
+from batch.models.finding import BUNDLED, engine_for, find_model, is_model, model_name
+from batch.models.players import Shape
 from mesa_learners.parameters import ParameterError, suggest
 
 MAX_CONDITIONS = 100_000

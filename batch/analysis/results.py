@@ -10,13 +10,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from batch.engines import join
-from batch.manifest import Manifest
-from batch.scanning import final_window, scan, time_windows
-from batch.settings import Settings
-from batch.statistics import DIFFERENCE_COLUMNS, describe, paired_difference
-from batch.store import FAILURES_FILE, stored_parts
-from batch.tables import RUN_COLUMNS, common_schema, conform, parameter_cells, parameter_table
+from batch.analysis.scanning import final_window, scan, time_windows
+from batch.analysis.statistics import DIFFERENCE_COLUMNS, describe, paired_difference
+from batch.describing.settings import Settings
+from batch.models.players import join
+from batch.storing.manifest import Manifest
+from batch.storing.store import FAILURES_FILE, stored_parts
+from batch.storing.tables import (
+    RUN_COLUMNS,
+    common_schema,
+    conform,
+    parameter_cells,
+    parameter_table,
+)
 from mesa_learners.model import Columns
 from mesa_learners.parameters import suggest
 

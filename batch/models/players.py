@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from batch.settings import Settings
+from batch.describing.settings import Settings
 from mesa_learners import LearningModel, ParameterError
 from mesa_learners.model import Columns
 

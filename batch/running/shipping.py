@@ -16,11 +16,11 @@ from typing import Any
 import cloudpickle
 import mesa
 
-from batch.engines import Engine
-from batch.experiment import Experiment
-from batch.fingerprints import fingerprint, package_of, source_files
-from batch.models import engine_for
-from batch.sources import PRODUCT, file_of, is_installed
+from batch.describing.experiment import Experiment
+from batch.models.finding import engine_for
+from batch.models.players import Engine
+from batch.running.fingerprints import fingerprint, package_of, source_files
+from batch.running.sources import PRODUCT, file_of, is_installed
 from mesa_learners import Registry, load_plugin
 from mesa_learners.jit.compiling import source_digest
 from mesa_learners.plugins import PLUGIN_PREFIX

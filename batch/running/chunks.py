@@ -10,10 +10,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from batch.engines import Engine
-from batch.experiment import locate
-from batch.settings import Settings
-from batch.tables import runs_table, to_parquet
+from batch.describing.experiment import locate
+from batch.describing.settings import Settings
+from batch.models.players import Engine
+from batch.storing.tables import runs_table, to_parquet
 from mesa_learners.model import Columns
 
 # A chunk ends at this many values, which bounds the memory of a worker and of a reader.

@@ -17,16 +17,18 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from batch import figures
-from batch.results import Results
-from batch.spreadsheets import to_csv
-from batch.store import EXPERIMENT_FILE, write_whole
+from batch.analysis.results import Results
+from batch.reporting import figures
+from batch.storing.spreadsheets import to_csv
+from batch.storing.store import EXPERIMENT_FILE, write_whole
 
 _MAX_TABLE_ROWS = 300
 _MAX_PIXELS = 4000
 _MAX_DEFAULT_MEASURES = 8
 _PAGES = jinja2.Environment(
-    loader=jinja2.PackageLoader("batch", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    loader=jinja2.PackageLoader("batch", "reporting"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
 )
 
 

@@ -1,0 +1,1 @@
+"""From the keys of an experiment file to its checked conditions."""

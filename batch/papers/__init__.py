@@ -1,0 +1,1 @@
+"""The published experiments that `mesa-learners reproduce` runs."""

@@ -1,0 +1,1 @@
+"""Does a study's missing runs, in this process or on workers."""
