@@ -10,13 +10,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from mesa_learners.jit.cache import cache_on_disk
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Streams wrap around, and the exponent of a hopeless action overflows to −∞. Both are meant, but
 # NumPy warns of them when NUMBA_DISABLE_JIT is set.
-warnings.filterwarnings(
-    "ignore", "overflow", RuntimeWarning, r"mesa_learners.*\.(streams|rules)$"
-)
+warnings.filterwarnings("ignore", "overflow", RuntimeWarning, r"mesa_learners.*\.(streams|rules)$")
 
 
 @functools.cache
@@ -55,7 +55,5 @@ def _compile(function: Function, **options: bool) -> Function:
     # Without it, whoever keeps a paused generator must keep its arrays too.
     options |= {"_nrt": False, "no_cfunc_wrapper": True}
     jit = functools.partial(numba.njit, error_model="numpy", **options)
-    try:
-        return cast(Function, jit(cache=True)(function))
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        return cast(Function, jit()(function))
+    cache_on_disk(dispatcher := jit()(function))
+    return cast(Function, dispatcher)
