@@ -1,7 +1,7 @@
 """The maze model: one agent meets many users, each a variant of the same maze."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,18 @@ from mesa_learners.overrides import Watched, is_stock, method_of, stock
 from mesa_learners.parameters import ParameterError
 
 _KINDS = (int, int, float, float, int, int)
+_LABELS = {
+    "step": "real steps",
+    "rmse": "error of the action values (RMSE)",
+    "reward": "reward earned",
+    "episodes": "episodes finished",
+    "episode_steps": "steps in finished episodes",
+}
+NO_EPISODE = (
+    "No episode finished: the agent never reached a goal, so its error (RMSE) says nothing of "
+    "how well it learns. Raise steps_per_user, or use mula-pooled or mula-kindred, which search "
+    "for the goal."
+)
 _NO_LIMIT = sys.maxsize // 2
 # The compiled loop returns after about this many updates, so that Ctrl-C can stop a long run.
 _UPDATES_PER_CALL = 10**7
@@ -63,7 +75,7 @@ class MazeModel(LearningModel, RowView):
     types = methods
     type_parameter, time_column, main_measure = "method", "step", "rmse"
     columns = COLUMNS
-    summed_columns = ("reward", "episodes")
+    summed_columns = ("reward", "episodes", "episode_steps")
     higher_is_better = False
     agent_columns = ("state", "action", "rehearsed")
 
@@ -99,6 +111,17 @@ class MazeModel(LearningModel, RowView):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_grid": None, "_checked": None}
+
+    @classmethod
+    def describe_measure(cls, column: str) -> str:
+        """Return a column's label for a figure."""
+        return _LABELS.get(column) or super().describe_measure(column)
+
+    @classmethod
+    def warnings_for(cls, columns: Mapping[str, Any]) -> list[str]:
+        """Return what a reader of one finished run's rows should be told."""
+        episodes = np.asarray(columns.get("episodes", ()))
+        return [NO_EPISODE] if episodes.size and not episodes.any() else []
 
     @stock
     def step(self) -> None:
@@ -200,13 +223,19 @@ class MazeModel(LearningModel, RowView):
             self._visit_ends = now + due - progress.steps
             self.agent.meet(number)
         length = self._visit_ends - now
+        user = progress.user
         if period := given.drift_period:
             length = min(length, period - progress.steps % period)
-            if progress.steps // period > progress.user.drifts:
-                progress.user = self.population.drifted(progress.user)
-                progress.optimal = progress.user.optimal_q(given.discount)
-                if progress.user.ends[progress.state]:
-                    progress.state, progress.episode_age = self.maze.start, 0
+            if progress.steps // period > user.drifts:
+                user = self.population.drifted(user)
+        if progress.steps < given.change_step:
+            length = min(length, given.change_step - progress.steps)
+        elif progress.steps == given.change_step > 0:
+            user = self.population.with_changed_walls(user)
+        if user is not progress.user:
+            progress.user, progress.optimal = user, user.optimal_q(given.discount)
+            if user.ends[progress.state]:
+                progress.state, progress.episode_age = self.maze.start, 0
         progress.steps += length
         self._world = progress.user.world
         walker["user"], walker["state"] = number, progress.state

@@ -1,8 +1,9 @@
-"""The maze files that people have, read into one grid of symbols."""
+"""The maze files that people have, read into one kind of drawing."""
 
 import csv
 import itertools
 import re
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ _DRAWN = {WALL: "#W@1", FLOOR: ".F-0 ", START: "SA", GOAL: "GB", HOLE: "H*"}
 # In a MovingAI map G is ground and S is swamp.
 _MOVING_AI = {WALL: "@OTW", FLOOR: ".GS"}
 _MOVING_AI_HEADER = re.compile(r"\s*(?:type\s+\w+|(height|width)\s+(\d{1,9})|map)\s*", re.I)
+_POSTS_AND_WALLS = re.compile(r"\s*[o+](?:(?:-+| +)[o+])+\s*", re.I)
 # Spreadsheets and NumPy write 1 as 1.0 or as 1.000e+00.
 _DECIMALS = re.compile(r"(?<=[01])(?:\.0+|(?:\.0+)?e\+00)(?![\w.])", re.I)
 
@@ -22,8 +24,36 @@ Lines = dict[int, str]
 """Rows of text by their line numbers in the file."""
 
 
-def read_symbols(drawing: str | bytes) -> NDArray[np.str_]:
-    """Return `[row, column]` of `WALL`, `FLOOR`, `START`, `GOAL` and `HOLE`."""
+class Drawing(NamedTuple):
+    """What a maze file shows.
+
+    Attributes:
+        symbols: `[row, column]`: `WALL`, `FLOOR`, `START`, `GOAL` or `HOLE`.
+        walls_right: `[row, column]`: whether a wall stands between the cell and the next column.
+        walls_below: `[row, column]`: whether one stands between the cell and the next row.
+    """
+
+    symbols: NDArray[np.str_]
+    walls_right: NDArray[np.bool_]
+    walls_below: NDArray[np.bool_]
+
+    def __str__(self) -> str:
+        if not (self.walls_right.any() or self.walls_below.any()):
+            return "".join("".join(row) + "\n" for row in self.symbols.tolist())
+        cells = np.where(self.symbols == FLOOR, " ", self.symbols)
+        right, below = (
+            np.where(self.walls_right, " |", "  "),
+            np.where(self.walls_below, "---o", "   o"),
+        )
+        right[:, -1], below[-1] = " |", "---o"
+        lines = ["o" + "".join(below[-1])]
+        for row, under in zip((" " + cells + right).tolist(), below.tolist(), strict=True):
+            lines += ["|" + "".join(row), "o" + "".join(under)]
+        return "\n".join(lines) + "\n"
+
+
+def read_drawing(drawing: str | bytes) -> Drawing:
+    """Return what a maze file's text or bytes show, or raise a `ValueError` that says where."""
     if len(drawing) > MAX_FILE_BYTES:
         raise ValueError(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     try:
@@ -31,14 +61,60 @@ def read_symbols(drawing: str | bytes) -> NDArray[np.str_]:
     except UnicodeDecodeError as error:
         raise ValueError(f"the file is not UTF-8 text (byte {error.start}); save it so") from None
     lines = dict(enumerate(text.removeprefix("\ufeff").splitlines(), 1))
+    if any(_POSTS_AND_WALLS.fullmatch(line) for line in lines.values()):
+        return _micromouse(lines)
     first = next((line for line in lines.values() if line.strip()), "")
-    if _MOVING_AI_HEADER.fullmatch(first):
-        return _moving_ai(lines)
-    lines = {number: _one_symbol_a_cell(number, line) for number, line in lines.items()}
+    symbols = _moving_ai(lines) if _MOVING_AI_HEADER.fullmatch(first) else _cell_by_cell(lines)
+    return Drawing(symbols, np.zeros(symbols.shape, bool), np.zeros(symbols.shape, bool))
+
+
+def _cell_by_cell(lines: Lines) -> NDArray[np.str_]:
+    lines = lines | _table_rows(lines)
     _check_symbols(lines, _DRAWN)
     # Spaces are cells only in a drawing that has no other symbol for the floor.
     has_floor = any(re.search("[-.Ff0]", line) for line in lines.values())
     return _grid(_without_spaces(lines) if has_floor else _padded(lines), _DRAWN)
+
+
+def _micromouse(lines: Lines) -> Drawing:
+    """Read lines of posts and walls that alternate with lines of cells and walls."""
+    drawn = [(number, line.strip()) for number, line in lines.items() if line.strip()]
+    top, border = drawn[0]
+    if not _POSTS_AND_WALLS.fullmatch(border):
+        raise ValueError(f"line {top} should be the top wall, such as o---o---o, with no title")
+    posts = [match.start() for match in re.finditer(r"[^- ]", border)]
+    _check_size(len(drawn) // 2, len(posts) - 1)
+    rows: Lines = {}
+    right, below = [], []
+    for place, (number, line) in enumerate(drawn):
+        has_cells = place % 2 == 1
+        marks, expected = ("| ", "| or a space") if has_cells else ("oO+", "a post, o or +")
+        if len(line) != len(border):
+            raise ValueError(
+                f"line {number} is {len(line)} characters from wall to wall, "
+                f"but line {top} is {len(border)}"
+            )
+        for post in posts:
+            if line[post] not in marks:
+                raise ValueError(
+                    f"line {number}, column {post + 1}: should be {expected}; got {line[post]!r}"
+                )
+        between = [line[left + 1 : post].strip() for left, post in itertools.pairwise(posts)]
+        for post, text in zip(posts, between, strict=False):
+            if not re.fullmatch(r"[SGH#]?" if has_cells else "-*", text, re.I | re.ASCII):
+                expected = "S, G or spaces" if has_cells else "--- or spaces"
+                raise ValueError(
+                    f"line {number}, column {post + 2}: should be {expected}; got {text!r}"
+                )
+        if has_cells:
+            rows[number] = "".join(text or FLOOR for text in between)
+            right.append([line[post] == "|" for post in posts[1:-1]] + [False])
+        else:
+            below.append(list(map(bool, between)))
+    if len(drawn) % 2 == 0:
+        raise ValueError(f"the bottom wall is missing after line {drawn[-1][0]}")
+    symbols = _grid(rows, _DRAWN)
+    return Drawing(symbols, np.array(right), np.array([*below[1:-1], [False] * len(right[0])]))
 
 
 def _moving_ai(lines: Lines) -> NDArray[np.str_]:
@@ -58,22 +134,34 @@ def _moving_ai(lines: Lines) -> NDArray[np.str_]:
     return symbols
 
 
-def _one_symbol_a_cell(number: int, line: str) -> str:
-    line = _DECIMALS.sub("", line)
-    separator = next((mark for mark in ",;\t" if mark in line), None)
-    if separator is None:
-        return line
-    try:
-        cells = [cell.strip() or " " for cell in next(csv.reader([line], delimiter=separator))]
-    except csv.Error as error:
-        raise ValueError(f"line {number}: {error}") from None
-    # A tab or a comma beside a whole row separates nothing.
-    if len(filled := [cell for cell in cells if cell != " "]) == 1 and len(filled[0]) > 1:
-        return filled[0]
-    for column, cell in enumerate(cells, 1):
-        if len(cell) > 1:
-            raise _unknown(cell, number, column, _DRAWN)
-    return "".join(cells)
+def _table_rows(lines: Lines) -> Lines:
+    """Return the lines with one symbol for each cell, and without a table's empty margins."""
+    rows: Lines = {}
+    table: dict[int, list[str]] = {}
+    for number, line in lines.items():
+        rows[number] = line = _DECIMALS.sub("", line)
+        if separator := next((mark for mark in ",;\t" if mark in line), None):
+            try:
+                cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
+            except csv.Error as error:
+                raise ValueError(f"line {number}: {error}") from None
+            rows[number] = "".join(cells)
+            # A tab or a comma beside a whole row separates nothing.
+            if len(rows[number]) < 2 or rows[number] not in cells:
+                table[number] = cells
+    filled = [number for number, row in rows.items() if row.strip()]
+    columns = {column for cells in table.values() for column, cell in enumerate(cells) if cell}
+    used = range(min(columns, default=0), max(columns, default=-1) + 1)
+    for number, cells in table.items():
+        for column in used if filled and filled[0] <= number <= filled[-1] else ():
+            if column < len(cells) and len(cells[column]) > 1:
+                raise _unknown(cells[column], number, column + 1, _DRAWN)
+            if column < len(cells) and not cells[column]:
+                raise ValueError(
+                    f"line {number}, column {column + 1}: the cell is empty; "
+                    "write 0 for floor or 1 for a wall"
+                )
+    return rows
 
 
 def _check_symbols(lines: Lines, meanings: dict[str, str]) -> None:

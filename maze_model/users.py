@@ -1,5 +1,6 @@
 """Populations of users, each a variant of one maze (Katagami, Nitta and Miyazaki §5.2)."""
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from mesa_learners.jit.streams import generator_for
 
 GOAL_REWARD = 100.0
 MEAN_SUCCESS, SUCCESS_SD, LEAST_SUCCESS = (0.3, 0.9), 0.1, 0.05
+_SMALL_MAZE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +29,7 @@ class User:
         goals: The states that pay.
         success: `[state, action]`: the chance that a move goes the way that was chosen.
         rewards: `[state]`: what entering it pays.
-        ends: `[state]`: whether entering it ends the episode.
+        ends: `[state]`: whether entering it ends the episode, or it is now a wall.
     """
 
     maze: Maze
@@ -55,9 +57,19 @@ class User:
         rewards = (chances * self.rewards[maze.moves][:, None]).sum(axis=2)
         chances *= ~self.ends[maze.moves][:, None]
         successors = np.repeat(maze.moves[:, None], len(ACTIONS), axis=1)
-        # Values spread from the goal, so a sweep that starts near it needs fewest repeats.
-        order = np.abs(maze.cells - maze.cells[self.goals[0]]).sum(axis=1).argsort(kind="stable")
+        order = _sweep_order(maze, self.goals)
         return solve(successors, chances, rewards, discount, order[~self.ends[order]])
+
+
+@functools.lru_cache(maxsize=8)
+def _sweep_order(maze: Maze, goals: tuple[int, ...]) -> NDArray[np.intp]:
+    """Return the states, nearest to the goal first: values spread from there in fewest sweeps."""
+    # The order shows in the last digits. The paper's numbers were taken with walls ignored.
+    if maze.n_states <= _SMALL_MAZE:
+        distances = np.abs(maze.cells - maze.cells[goals[0]]).sum(axis=1)
+    else:
+        distances = maze.distances(goals) % (maze.n_states + 1)
+    return np.argsort(distances, kind="stable")
 
 
 class Population:
@@ -69,7 +81,7 @@ class Population:
     """
 
     def __init__(self, parameters: PopulationParameters, run_seed: int) -> None:
-        self.maze = maze = parameters.layout()
+        self.maze, self._changed_maze = maze, _ = parameters.layouts()
         self._parameters, self._run_seed = parameters, run_seed
         free = np.delete(np.arange(maze.n_states), maze.goals + maze.holes)
         shuffled = generator_for(run_seed, 0, "cells").permutation(free)
@@ -77,6 +89,7 @@ class Population:
         self._can_be_goal = np.zeros(maze.n_states, bool)
         self._can_be_goal[maze.reachable] = True
         self._can_be_goal[[maze.start, *maze.holes]] = False
+        self._can_be_goal &= np.isin(np.arange(maze.n_states), self._changed_maze.reachable)
 
     def user(self, number: int) -> User:
         """Return a user as first met."""
@@ -92,7 +105,7 @@ class Population:
             places = self._can_be_goal.nonzero()[0]
             if len(elsewhere := places[~np.isin(places, goals)]):
                 goals = (int(generator_for(self._run_seed, wish, "goal").choice(elsewhere)),)
-        return User(maze, number, kind, 0, goals, success, *self._payoffs(goals, pay))
+        return User(maze, number, kind, 0, goals, success, *_payoffs(maze, goals, pay))
 
     def drifted(self, user: User) -> User:
         """Return a user with each goal moved to a cell beside it, where one is free."""
@@ -100,19 +113,25 @@ class Population:
         moved = set()
         for goal in user.goals:
             beside = [
-                s for s in self.maze.moves[goal].tolist() if s != goal and self._can_be_goal[s]
+                s for s in user.maze.moves[goal].tolist() if s != goal and self._can_be_goal[s]
             ]
             moved.add(int(draws.choice(beside or [goal])))
         goals = tuple(sorted(moved))
-        rewards, ends = self._payoffs(goals, user.rewards[user.goals[0]])
+        rewards, ends = _payoffs(user.maze, goals, user.rewards[user.goals[0]])
         return replace(user, drifts=user.drifts + 1, goals=goals, rewards=rewards, ends=ends)
 
-    def _payoffs(
-        self, goals: tuple[int, ...], pay: float
-    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        rewards, ends = np.zeros(self.maze.n_states), np.zeros(self.maze.n_states, bool)
-        rewards[list(goals)], ends[list(goals + self.maze.holes)] = pay, True
-        return rewards, ends
+    def with_changed_walls(self, user: User) -> User:
+        """Return a user in the maze as it is after its walls have changed."""
+        rewards, ends = _payoffs(self._changed_maze, user.goals, user.rewards[user.goals[0]])
+        return replace(user, maze=self._changed_maze, rewards=rewards, ends=ends)
+
+
+def _payoffs(
+    maze: Maze, goals: tuple[int, ...], pay: float
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    rewards, ends = np.zeros(maze.n_states), maze.walls[tuple(maze.cells.T)]
+    rewards[list(goals)], ends[list(goals + maze.holes)] = pay, True
+    return rewards, ends
 
 
 def visiting_order(n_users: int, visits: int, at_random: bool, run_seed: int) -> NDArray[np.intp]:

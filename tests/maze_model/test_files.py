@@ -6,6 +6,13 @@ from maze_model import Maze
 from mesa_learners import ParameterError
 
 PLAIN = "S.#.\n#...\n..G.\n"
+MICROMOUSE = """\
+o---o---o---o
+|       | G |
+o   o---o   o
+| S         |
+o---o---o---o
+"""
 ENDS = {"start": (0, 0), "goal": "2,2"}
 FORMATS = [
     (PLAIN, {}),
@@ -13,7 +20,7 @@ FORMATS = [
     ("A #\n#   \n  B\n", {}),
     ("a-w-\nw---\n--g-\n", {}),
     ("S . # .\n# . . .\n. . G .\n", {}),
-    ("S,,#,\n#,,,\n,,G,\n", {}),
+    (",,,,\n,S,.,#,.\n,#,.,.,.\n,.,.,G,.\n", {}),
     ("type octile\nheight 3\nwidth 4\nmap\n.G@.\nT..S\n....\n", ENDS),
     ("0,0,1,0\n1,0,0,0\n0,0,0,0\n", ENDS),
     ('"0";"0";"1";"0";\n1; 0; 0; 0;\n0;0;0;0;\n;;;;\n', ENDS),
@@ -34,6 +41,20 @@ SAVINGS = {
 @pytest.mark.parametrize(("text", "ends"), FORMATS)
 def test_every_format_gives_the_same_maze_however_it_was_saved(text, ends, saving):
     assert str(Maze(SAVINGS[saving](text), **ends)) == PLAIN
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize(
+    "text", [MICROMOUSE, "+--+--+--+\n|     |G |\n+  +--+  +\n|S       |\n+--+--+--+\n"]
+)
+def test_walls_between_cells(text, saving):
+    maze = Maze(SAVINGS[saving](text))
+    assert str(maze) == MICROMOUSE
+    assert maze.moves.tolist() == [
+        *([0, 1, 3, 0], [1, 1, 1, 0], [2, 2, 5, 2]),
+        *([0, 4, 3, 3], [4, 5, 4, 3], [2, 5, 5, 4]),
+    ]
+    assert (maze.start, maze.goals, maze.shortest_path) == (3, (2,), 3)
 
 
 def test_holes_and_several_goals():
@@ -61,6 +82,15 @@ def test_cells_states_and_moves():
         ("S..\n.?G", {}, r"maze: line 2, column 2: unknown symbol '\?'"),
         ("My maze\nS.G", {}, "line 1, column 1: .*no title"),
         ("0,1\n0,12", {}, "line 2, column 2: unknown symbol '12'"),
+        ("S,,0\n0,,G", {}, "line 1, column 2: the cell is empty"),
+        ("S;0;0\n0;G;", {}, "line 2, column 3: the cell is empty"),
+        ("S,0\n,\n0,G", {}, "line 2, column 1: the cell is empty"),
+        (f"Japan 2019\n{MICROMOUSE}", {}, "line 1 should be the top wall"),
+        (MICROMOUSE.replace("| G", " |G"), {}, "line 2, column 10: should be S, G or spaces"),
+        (MICROMOUSE.replace("o   o-", "o    -"), {}, "line 3, column 5: should be a post"),
+        (MICROMOUSE.replace("| S ", "| S"), {}, "line 4 is 12 characters"),
+        (MICROMOUSE[:-14], {}, "the bottom wall is missing after line 4"),
+        (MICROMOUSE.replace("S      ", "S |    "), {}, "cannot be reached"),
         ("..G", {}, "start: the maze has no start"),
         ("S..", {}, "goal: the maze has no goal"),
         ("S.S\n..G", {}, r"2 starts, such as \(0, 0\) and \(0, 2\)"),

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,25 @@ from mesa_learners.learners.dyna.similarity import Measure
 from mesa_learners.parameters import ParameterError, Parameters
 
 MAX_BYTES = 4 * 2**30
+MAX_DISCOUNT = 0.9999
 FirstTable = Literal["mean", "zero", "shared"]
+
+
+class AdaptiveDefaults(Parameters):
+    """Parameters whose defaults can follow the other values."""
+
+    def _suggest(self, name: str, adapt: Callable[[Any], Any]) -> None:
+        """Replace a value by `adapt(default)`, unless the user or a subclass has set it."""
+        field = type(self).model_fields[name]
+        first = next(
+            base.model_fields[name]
+            for base in reversed(type(self).__mro__)
+            if issubclass(base, Parameters) and name in base.model_fields
+        )
+        # `with_defaults` marks a subclass's own default for validation.
+        is_own_default = field.validate_default or field.default != first.default
+        if name not in self.model_fields_set and not is_own_default:
+            vars(self)[name] = adapt(field.default)
 
 
 class DynaSettings(Parameters):
@@ -25,7 +44,7 @@ class DynaSettings(Parameters):
         0.1, ge=0, le=1, description="The share of the error that one Q update removes."
     )
     discount: float = Field(
-        0.95, ge=0, le=0.9999, description="The weight of the next state's value."
+        0.95, ge=0, le=MAX_DISCOUNT, description="The weight of the next state's value."
     )
     epsilon: float = Field(0.1, ge=0, le=1, description="The chance of a random action.")
     forgetting: float = Field(
