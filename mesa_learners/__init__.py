@@ -2,7 +2,8 @@
 
 from mesa_learners.agent import LearningAgent
 from mesa_learners.checks import check_agent_type
-from mesa_learners.controllers.filters import Controller, RewardFilter, SelfTuningFilter
+from mesa_learners.controllers.base import Controller
+from mesa_learners.controllers.filters import RewardFilter, SelfTuningFilter
 from mesa_learners.controllers.rehearsal import (
     BestRehearsal,
     DynaAgent,

@@ -5,7 +5,7 @@ from typing import Any
 
 import mesa
 
-from mesa_learners.controllers.filters import Controller
+from mesa_learners.controllers.base import Controller
 from mesa_learners.overrides import WatchedType, stock
 
 

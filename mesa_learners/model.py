@@ -4,7 +4,7 @@ import copy
 import inspect
 import numbers
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import mesa
@@ -54,7 +54,7 @@ class _Parameter:
 
 class _ModelType(WatchedType):
     def __setattr__(cls, name: str, value: Any) -> None:
-        if isinstance(getattr(cls, name, None), _Parameter):
+        if isinstance(getattr(cls, name, None), _Parameter) and not isinstance(value, _Parameter):
             raise AttributeError(
                 f"{name} is a parameter of each model. Write {cls.__name__}({name}={value!r})."
             )
@@ -81,6 +81,7 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
         columns: The names of the measures, with the time column first.
         summed_columns: The measures that are sums over a step, and so add up over several.
         max_steps: The most Mesa steps that a run can take, if that is known.
+        stream_seed: The seed of the random streams: `run_seed`, until `reset_rng`.
         agent_columns: The attributes of each agent that `record_agents` collects.
     """
 
@@ -101,7 +102,7 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
             raise ParameterError({"seed": "unknown parameter. Use run_seed, or Mesa's rng."})
         early = {name: vars(self).pop(name) for name in vars(self).keys() & self._parameter_names}
         self.parameters = self.Parameters.check(parameters | early)
-        self._run_seed = settle_seed(run_seed, rng)
+        self._run_seed = self.stream_seed = settle_seed(run_seed, rng)
         self._agents_made = 0
         super().__init__(rng=self.run_seed)
         self._mesa_step = self.step
@@ -157,6 +158,20 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
         """Return a column's label for a figure."""
         return column.replace("_", " ")
 
+    @classmethod
+    def warnings_for(cls, columns: Mapping[str, Any]) -> list[str]:
+        """Return what a reader of one finished run's rows must be told."""
+        return []
+
+    @property
+    def ends_by_itself(self) -> bool:
+        """Whether a run ends without a number of steps."""
+        return self.max_steps is not None
+
+    def final_measures(self) -> dict[str, float]:
+        """Return the measures of a finished run. An experiment adds them to each of its rows."""
+        return {}
+
     def register_agent(self, agent: Any) -> None:
         """Add an agent, and number it from 1."""
         super().register_agent(agent)
@@ -167,7 +182,7 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
 
     def reset_rng(self, rng: Any = None) -> None:
         """Start all random streams anew from a seed; by default from the run's own."""
-        seed = self.run_seed if rng is None else settle_seed(None, rng)
+        self.stream_seed = seed = self.run_seed if rng is None else settle_seed(None, rng)
         super().reset_rng(seed)
         self.random.seed(seed)
         self._reseed(seed)
@@ -201,12 +216,20 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
 
     @classmethod
     def run_together(
-        cls, parameters: Mapping[str, Any], seeds: Sequence[int], steps: int | None, every: int
+        cls,
+        parameters: Mapping[str, Any],
+        seeds: Sequence[int],
+        steps: int | None,
+        every: int,
+        should_stop: Callable[[], bool] | None = None,
     ) -> list[Columns] | None:
         """Play a run for each seed, side by side, with the numbers that each would give alone.
 
+        It raises `KeyboardInterrupt` as soon as `should_stop` returns true.
+
         Returns:
-            Each run's first row, every `every`-th after it and its last. `None` if these runs
+            Each run's first row, every `every`-th after it and its last, with its
+            `final_measures`. `None` if these runs
             must be played one model at a time.
         """
         return None

@@ -1,14 +1,23 @@
 """How a model learns that a method which it runs as compiled code has been replaced."""
 
-import abc
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-class WatchedType(abc.ABCMeta):
+if TYPE_CHECKING:
+    from abc import ABCMeta as _ProtocolType
+else:
+    # Mesa's `CellAgent` derives from a protocol, and a class of both needs one metaclass.
+    _ProtocolType = type(Protocol)
+
+
+class WatchedType(_ProtocolType):
     """A metaclass that counts changes to its classes in `Watched.edits`."""
+
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
 
     def __setattr__(cls, name: str, value: Any) -> None:
         super().__setattr__(name, value)

@@ -7,43 +7,14 @@ import pydantic
 from pydantic import Field
 
 from mesa_learners.controllers import filtering
+from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.filtering import FILTER, KEEP
 from mesa_learners.jit.rows import Cell, Rows, RowView, finite
 from mesa_learners.jit.streams import split_bits
 from mesa_learners.learners.policies import ChoiceRule
 from mesa_learners.learners.tabular import QLearner
-from mesa_learners.overrides import Watched, WatchedType, is_stock, stock
+from mesa_learners.overrides import stock
 from mesa_learners.parameters import ParameterError, Parameters
-
-
-class Controller(Watched, metaclass=WatchedType):
-    """A controller that passes rewards through. Subclass it to write your own.
-
-    In each step of learning, `adjust`, `shape`, `receive` and `adapt` are called in that order.
-    """
-
-    def seed(self, run_seed: int, agent: int = 0) -> None:
-        """Key any random streams that the controller has."""
-
-    @stock
-    def adjust(self) -> None:
-        """Change the controller's settings, after the action and before the learning."""
-
-    def shape(self, reward: float, neighborhood_mean: float) -> float:
-        """Return the reward that the learner is to learn from."""
-        return reward
-
-    @stock
-    def receive(self, evaluation: float) -> None:
-        """Take an evaluation signal."""
-
-    @stock
-    def adapt(self) -> None:
-        """Learn from the evaluation signals received."""
-
-    def is_stock(self) -> bool:
-        """Say whether compiled loops may stand in for this controller's methods."""
-        return is_stock(self, "adjust", "shape", "receive", "adapt")
 
 
 class RewardFilter(Controller, RowView):

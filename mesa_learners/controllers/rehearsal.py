@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mesa_learners.agent import LearningAgent
-from mesa_learners.controllers.filters import Controller
+from mesa_learners.controllers.base import Controller
 from mesa_learners.jit.compiling import loop
 from mesa_learners.jit.rows import Cell, Row, Rows, RowView, row_type
 from mesa_learners.jit.streams import advance, stream_for, uniform

@@ -1,6 +1,6 @@
-"""The numbers by which a Dyna learner's arrays know its users, states and actions."""
+"""The numbers by which a learner's arrays know its states, actions and users."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,62 +14,88 @@ class Labels:
     Args:
         kind: What they are, for messages.
         labels: The values; or n, for 0 to n − 1; or `None`, for values that are added as met.
+
+    Attributes:
+        numbers: The number of each value. Of 0 to n − 1 it has none.
     """
 
     def __init__(self, kind: str, labels: int | Iterable[Hashable] | None) -> None:
-        self.kind, self.is_open = kind, labels is None
-        self._labels: Any
-        self._numbers: dict[Hashable, int] | None = None
+        self.kind, self.is_open = kind, True
+        self.values: Any
+        self.numbers: dict[Hashable, int] = {}
         if isinstance(labels, int | np.integer):
-            self._labels = range(labels)
+            self.values = range(labels)
         elif labels is None or (isinstance(labels, Iterable) and not isinstance(labels, str)):
-            self._labels = [] if labels is None else list(labels)
-            self._numbers = {label: number for number, label in enumerate(self._labels)}
+            self.values = []
+            for label in () if labels is None else labels:
+                if label in self:
+                    raise ParameterError({f"{kind}s": f"should all differ; got {labels!r}"})
+                self.add(label)
         else:
             raise ParameterError(
                 {f"{kind}s": f"should be a whole number or a list; got {labels!r}"}
             )
-        if not self.is_open and not self._labels:
+        self.is_open = labels is None
+        if not self.is_open and not self.values:
             raise ParameterError({f"{kind}s": f"there should be at least one; got {labels!r}"})
-        if self._numbers is not None and len(self._numbers) < len(self._labels):
-            raise ParameterError({f"{kind}s": f"should all differ; got {labels!r}"})
 
     def __len__(self) -> int:
-        return len(self._labels)
+        return len(self.values)
 
     def __iter__(self) -> Iterator[Any]:
-        yield from self._labels
+        yield from self.values
 
     def __getitem__(self, number: int) -> Any:
-        return self._labels[number]
+        return self.values[number]
 
     def __repr__(self) -> str:
-        return repr(self._labels)
+        return repr(self.values)
 
     def __contains__(self, label: Any) -> bool:
-        if self._numbers is None:
-            return isinstance(label, int | np.integer) and 0 <= int(label) < len(self._labels)
+        return self.find(label) >= 0
+
+    def copy(self) -> Sequence[Any]:
+        """Return the values as they are now."""
+        return self.values[:]  # type: ignore[no-any-return]
+
+    def find(self, label: Any) -> int:
+        """Return a value's number, or −1."""
+        if type(self.values) is range:
+            is_whole = type(label) is int or isinstance(label, int | np.integer | np.bool_)
+            return int(label) if is_whole and 0 <= label < len(self.values) else -1
         try:
-            return label in self._numbers
+            return self.numbers.get(label, -1)
         except TypeError:
             raise ValueError(
                 f"{self.kind}: should be hashable, such as a number, a string or a tuple; "
                 f"got {label!r}"
             ) from None
 
-    def add(self, label: Hashable) -> None:
-        """Give a new value the next number."""
-        assert self._numbers is not None
-        if label != label:
-            raise ValueError(f"{self.kind}: cannot be NaN, which never equals itself")
-        self._numbers[label] = len(self._labels)
-        self._labels.append(label)
+    def check_new(self, label: Hashable) -> None:
+        """Refuse a value that could not be added."""
+        if not self.is_open:
+            self.index(label)
+        if _has_nan(label):
+            raise ValueError(f"{self.kind}: cannot hold NaN, which never equals itself")
+
+    def add(self, label: Hashable) -> int:
+        """Give a new value the next number, and return that."""
+        self.check_new(label)
+        self.numbers[label] = len(self.values)
+        self.values.append(label)
+        return len(self.values) - 1
 
     def index(self, label: Any) -> int:
         """Return a value's number."""
-        if label in self:
-            return int(label) if self._numbers is None else self._numbers[label]
+        if (number := self.find(label)) >= 0:
+            return number
         if self.is_open:
             raise ValueError(f"{self.kind}: {label!r} has not been met")
-        known = f"from 0 to {len(self) - 1}" if self._numbers is None else f"one of {self}"
+        known = f"from 0 to {len(self) - 1}" if type(self.values) is range else f"one of {self}"
         raise ValueError(f"{self.kind}: should be {known}; got {label!r}")
+
+
+def _has_nan(label: Any) -> bool:
+    if isinstance(label, tuple | frozenset):
+        return any(map(_has_nan, label))
+    return bool(label != label)
