@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import mesa
 
+from commons_model.base_agent import LearningAgent
 from commons_model.game import ACTIONS, actions_in_state
 from commons_model.hooks import bind_traits
 from commons_model.parameters import CommonsParameters, EvaluationSignal
@@ -15,7 +16,6 @@ from commons_model.world import PLAYER
 from mesa_learners import (
     Boltzmann,
     Controller,
-    LearningAgent,
     QLearner,
     RewardFilter,
     SelfTuningFilter,

@@ -1,12 +1,41 @@
 """A Mesa agent made of a learner and a controller."""
 
-from collections.abc import Hashable, Sequence
+import dis
+import inspect
+import math
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import mesa
 
 from mesa_learners.controllers.base import Controller
+from mesa_learners.learners.base import Choice, Learner, checked_reward, nothing_to_credit
 from mesa_learners.overrides import WatchedType, stock
+from mesa_learners.parameters import ParameterError
+
+LEARNER_SETTINGS = ("learning_rate", "discount", "temperature", "epsilon")
+
+
+class _OfLearner:
+    """A setting of an agent's learner as the agent's own, so that `agents.set` takes effect."""
+
+    def __init__(self, name: str, default: Any = None) -> None:
+        self.name, self.default = name, default
+
+    def __get__(self, agent: "LearningAgent | None", _: type) -> Any:
+        if agent is None:
+            return self if self.default is None else self.default
+        return vars(agent)[self.name] if self.name in vars(agent) else self._of(agent)
+
+    def __set__(self, agent: "LearningAgent", value: Any) -> None:
+        if agent._has_learner():
+            self._of(agent)  # Refuses a setting that this learner does not have.
+            setattr(agent.learner, self.name, value)
+        else:
+            vars(agent)[self.name] = value  # The learner gets it when it comes.
+
+    def _of(self, agent: "LearningAgent") -> Any:
+        return getattr(agent.learner, self.name)
 
 
 class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg]
@@ -18,10 +47,14 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
 
     Args:
         model: Any Mesa model. Its `run_seed` or, failing that, its `random` seeds the agent.
-        learner: Picks actions and learns their values, such as a `QLearner`.
+        learner: Picks actions and learns their values, such as a `QLearner`. Agents may share
+            one. It can also be assigned later.
         controller: Shapes rewards. The default passes them through.
+        *arguments: For another base class, such as one of Mesa's own agents.
+        **options: Likewise.
 
     Attributes:
+        learning: While it is false, neither the learner nor the controller changes.
         state: The state of the last action.
         action: The last action.
         reward: The last reward.
@@ -31,29 +64,124 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
     """
 
     unique_id: Any
+    learning: Any = True
     state: Any = None
     action: Any = None
     reward: float = 0.0
     neighborhood_mean: float = 0.0
     filtered: float = 0.0
     evaluation: float = 0.0
+    learning_rate: Any = _OfLearner("learning_rate")
+    discount: Any = _OfLearner("discount")
+    temperature: Any = _OfLearner("temperature")
+    epsilon: Any = _OfLearner("epsilon")
 
-    def __init__(self, model: Any, learner: Any, controller: Any = None) -> None:
-        super().__init__(model)
-        self.learner, self.controller = learner, controller or Controller()
-        run_seed = getattr(model, "run_seed", None)
-        if run_seed is None:
-            run_seed = model.random.getrandbits(63)
-        self.learner.seed(run_seed, self.unique_id)
-        self.controller.seed(run_seed, self.unique_id)
+    _learner: Any = None
+    _controller: Any = None
+    # A filtered reward that waits for the next `act` to tell which state it led to.
+    _waiting: float | None = None
+    _awaits_reward = False
+
+    def __init__(
+        self,
+        model: Any,
+        learner: Learner | None = None,
+        controller: Controller | None = None,
+        *arguments: Any,
+        **options: Any,
+    ) -> None:
+        # Before Mesa adds the agent, so that a refusal leaves the model as it was.
+        if learner is not None:
+            self._check_learner(learner)
+        if controller is not None:
+            self._check_controller(controller, model)
+        if "_seed" not in vars(self):  # Another base class may have come this way already.
+            super().__init__(model, *arguments, **options)
+            run_seed = getattr(model, "stream_seed", getattr(model, "run_seed", None))
+            self._seed = model.random.getrandbits(63) if run_seed is None else run_seed
+            self._model_rng = model.rng
+        if learner is not None:
+            self.learner = learner
+        self.controller = controller or self._controller or Controller()
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Take a class's own `learning_rate` and the like as settings of its agents' learners."""
+        super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
+        if _assigns(cls, "temperature") and "temperature" not in vars(cls):
+            type.__setattr__(cls, "temperature", None)  # Its own, as of a body or a room.
+        for name in LEARNER_SETTINGS:
+            is_own = name == "temperature" and _assigns(cls, name)
+            if isinstance(vars(cls).get(name), int | float) and not is_own:
+                type.__setattr__(cls, name, _OfLearner(name, vars(cls)[name]))
+
+    @property
+    def learner(self) -> Any:
+        """The learner. One that is assigned is checked and seeded."""
+        if self._learner is None:
+            raise AttributeError(f"{type(self).__name__} has no learner yet. Assign one.")
+        return self._learner
+
+    @learner.setter
+    def learner(self, learner: Learner) -> None:
+        if learner is self._learner:
+            return
+        self._check_learner(learner)
+        for name, default in self.own_learner_settings().items():
+            setattr(learner, name, default)
+        for name in vars(self).keys() & LEARNER_SETTINGS:
+            if isinstance(inspect.getattr_static(type(self), name), _OfLearner):
+                setattr(learner, name, vars(self).pop(name))
+        learner.seed(self._seed, self.unique_id)
+        self._learner, self._choice = learner, Choice()
+        self._waiting, self._awaits_reward = None, False
+
+    @property
+    def controller(self) -> Any:
+        """The controller. One that is assigned is checked and seeded."""
+        return self._controller
+
+    @controller.setter
+    def controller(self, controller: Controller) -> None:
+        if controller is not self._controller:
+            self._check_controller(controller, self.model)
+            controller.seed(self._seed, self.unique_id)
+            self._controller, controller._has_an_agent = controller, True
+
+    @classmethod
+    def own_learner_settings(cls) -> dict[str, float]:
+        """Return the settings of its learner that the class gives as attributes."""
+        found = (inspect.getattr_static(cls, name) for name in LEARNER_SETTINGS)
+        return {
+            each.name: each.default
+            for each in found
+            if isinstance(each, _OfLearner) and each.default is not None
+        }
 
     @stock
-    def act(self, state: Hashable = None, others: Sequence[Any] = ()) -> Any:
-        """Pick an action in `state`, and return it."""
+    def act(
+        self,
+        state: Hashable = None,
+        others: Sequence[Any] = (),
+        allowed: Iterable[Hashable] | None = None,
+    ) -> Any:
+        """Pick an action in `state`, and return it. If `allowed` is given, it is one of those."""
+        learner = self._learner or self.learner
+        if learner._choice is not self._choice:
+            learner.serve(self._choice)
+        if self.model.rng is not self._model_rng:
+            self.follow_new_rng()
+        if allowed is not None:
+            learner.allow(state, allowed)
+        if self._waiting is not None:
+            learner.update(self._waiting, state, False)
+            self._waiting = None
         self.state = state
-        self.action = self.choose(others)
-        self.learner.remember(state, self.action)
-        return self.action
+        action = self.choose(others)
+        learner.remember(state, action)
+        if allowed is not None and learner.values(state)[self._choice.action] == -math.inf:
+            raise ValueError(f"{type(self).__name__}.choose gave {action!r}, which is not allowed.")
+        self.action, self._awaits_reward = action, True
+        return action
 
     @stock
     def learn(
@@ -62,16 +190,51 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         next_state: Hashable = None,
         others: Sequence[Any] = (),
         done: bool = False,
+        allowed: Iterable[Hashable] | None = None,
+        payoffs: Sequence[float] | None = None,
     ) -> None:
-        """Learn from the reward of the last action. If `done`, the episode has ended."""
+        """Learn from the reward of the last action.
+
+        Args:
+            reward: What the action earned.
+            next_state: The state that it led to. Without one, the update is finished by the
+                next `act`, whose state is taken for it.
+            others: The agent's neighbors.
+            done: Whether the episode has ended, so that the next state is worth 0.
+            allowed: The actions of the next state, if it forbids some.
+            payoffs: What each action would have earned, for a rule that learns from that.
+        """
+        learner, controller = self._learner or self.learner, self._controller
+        if learner._choice is not self._choice:
+            learner.serve(self._choice)
+        if not self._awaits_reward and (self._choice.is_credited or self._waiting is not None):
+            raise nothing_to_credit(self._choice.action >= 0)
+        if type(reward) is not float or not -math.inf < reward < math.inf:
+            reward = checked_reward(reward)
+        waits = next_state is None and self.state is not None and not done
+        if allowed is not None and not done:
+            if waits:
+                raise ValueError("allowed: needs a next_state. Or give it to the next act().")
+            learner.allow(next_state, allowed)
+        if payoffs is not None:
+            self._choice.payoffs = payoffs
         self.reward = reward
-        self.neighborhood_mean = self._mean_among(others)
-        self.controller.adjust()
+        self.neighborhood_mean = self._mean_among(others) if others else self.filtered
+        is_learning = self.learning and getattr(self.model, "learning", True) is not False
+        if is_learning:
+            controller.adjust()
         self.filtered = self.filter(others)
-        self.learner.update(self.filtered, next_state, done)
+        if not is_learning:
+            self._choice.is_credited = True
+        elif waits:
+            self._waiting = checked_reward(self.filtered)
+        else:
+            learner.update(self.filtered, next_state, done)
+        self._awaits_reward = False
         self.evaluation = self.evaluate(others)
-        self.controller.receive(self.evaluation)
-        self.controller.adapt()
+        if is_learning:
+            controller.receive(self.evaluation)
+            controller.adapt()
 
     @stock
     def choose(self, others: Sequence[Any]) -> Any:
@@ -88,5 +251,44 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         """Return the controller's evaluation: the filtered reward, negated."""
         return -self.filtered
 
+    def _has_learner(self) -> bool:
+        return self._learner is not None
+
+    def _check_learner(self, learner: Any) -> None:
+        if not isinstance(learner, Learner):
+            problem = f"should be a learner, such as QLearner(actions); got {learner!r}"
+            raise ParameterError({"learner": problem})
+
+    def _check_controller(self, controller: Any, model: Any) -> None:
+        if not isinstance(controller, Controller):
+            raise ParameterError({"controller": f"should be a Controller; got {controller!r}"})
+        if controller._has_an_agent and not controller.shareable:
+            for other in model.agents:
+                if other is not self and getattr(other, "_controller", None) is controller:
+                    problem = (
+                        f"agents cannot share a {type(controller).__name__}, which learns from "
+                        "one agent's signals. Give each its own; create_agents takes a list"
+                    )
+                    raise ParameterError({"controller": problem})
+
+    def follow_new_rng(self) -> None:
+        """Branch off after `model.reset_rng`, which replaces the model's generator."""
+        self._model_rng = self.model.rng
+        seed = getattr(self.model, "stream_seed", None)
+        self._seed = int(self.model.rng.integers(2**63)) if seed is None else seed
+        self.learner.seed(self._seed, self.unique_id)
+        self.controller.seed(self._seed, self.unique_id)
+
     def _mean_among(self, others: Sequence[Any]) -> float:
-        return float(sum((other.filtered for other in others), self.filtered) / (len(others) + 1))
+        return float(sum([other.filtered for other in others], self.filtered) / (len(others) + 1))
+
+
+def _assigns(cls: type, name: str) -> bool:
+    """Say whether one of a class's own methods assigns `self.name`."""
+    for method in filter(inspect.isfunction, vars(cls).values()):
+        if name in method.__code__.co_names:
+            steps = list(dis.get_instructions(method))
+            for before, step in zip(steps, steps[1:], strict=False):  # noqa: RUF007
+                if step.opname == "STORE_ATTR" and step.argval == name and "FAST" in before.opname:
+                    return True
+    return False
