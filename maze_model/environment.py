@@ -62,7 +62,8 @@ class MazeEnv(gymnasium.Env[int, int]):
         super().reset(seed=seed)
         if options:
             self.user = self.population.user(_Options.check(options).user)
-        self._state = self.maze.start
+        self._walking_user, self._world = self.user, self.user.world()
+        self._state = self.user.maze.start
         return self._state, {"user": self.user.number}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
@@ -71,8 +72,8 @@ class MazeEnv(gymnasium.Env[int, int]):
             raise gymnasium.error.ResetNeeded("Call reset first, and after each episode.")
         if not (isinstance(action, int | np.integer | np.ndarray) and action in self.action_space):
             raise ValueError(f"action: should be from 0 to {len(ACTIONS) - 1}; got {action!r}")
-        user = self.user
-        reached = int(destination(user.world, self._state, int(action), self.np_random.random()))
+        user = self._walking_user
+        reached = int(destination(self._world, self._state, int(action), self.np_random.random()))
         done = bool(user.ends[reached])
         self._state = None if done else reached
         return reached, float(user.rewards[reached]), done, False, {"user": user.number}

@@ -91,6 +91,7 @@ class Maze:
     def with_states_of(self, other: "Maze") -> Self:
         """Return this maze with a state for each cell that is open in either of the two."""
         twin = copy.copy(self)
+        del twin._is_built
         twin._number_states(~(self.walls & other.walls))
         return twin
 
@@ -109,6 +110,11 @@ class Maze:
                     distances[ahead] = distances[state] + 1
                     found.append(ahead)
         return np.array(distances)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if "_is_built" in vars(self):
+            raise AttributeError("A Maze cannot be changed. Make another, or give start= or goal=.")
+        super().__setattr__(name, value)
 
     def __str__(self) -> str:
         return str(self._drawing)
@@ -144,6 +150,7 @@ class Maze:
             self.moves,
         ):
             array.flags.writeable = False
+        self._is_built = True
 
     def _find_moves(self) -> NDArray[np.uint32]:
         around = np.pad(np.where(self.walls, -1, self.states), 1, constant_values=-1)

@@ -1,8 +1,8 @@
 """The maze model: one agent meets many users, each a variant of the same maze."""
 
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,18 @@ from mesa.discrete_space import OrthogonalVonNeumannGrid
 from numpy.typing import NDArray
 
 from maze_model import walking
-from maze_model.agents import methods
+from maze_model.agents import MazeAgent, methods, misfit
 from maze_model.maze import ACTIONS, Maze, Place
 from maze_model.parameters import MazeParameters
-from maze_model.users import Population, User, visiting_order
+from maze_model.schedule import Progress, Schedule
+from maze_model.users import Population, User
 from maze_model.walking import COLUMNS, WALKER
 from mesa_learners.collector import RowCollector
 from mesa_learners.jit.rows import Cell, Rows, RowView
 from mesa_learners.jit.streams import stream_for
-from mesa_learners.learners.dyna.learner import Values
+from mesa_learners.learners.live import Values
 from mesa_learners.model import Columns, LearningModel, checked_count, register_model
-from mesa_learners.overrides import Watched, is_stock, method_of, stock
+from mesa_learners.overrides import is_stock, stock
 from mesa_learners.parameters import ParameterError
 
 _KINDS = (int, int, float, float, int, int)
@@ -37,21 +38,10 @@ NO_EPISODE = (
     "how well it learns. Raise steps_per_user, or use mula-pooled or mula-kindred, which search "
     "for the goal."
 )
+_EPISODES = COLUMNS.index("episodes")
 _NO_LIMIT = sys.maxsize // 2
 # The compiled loop returns after about this many updates, so that Ctrl-C can stop a long run.
 _UPDATES_PER_CALL = 10**7
-
-
-@dataclass
-class _Progress:
-    """How far the agent has got with one user."""
-
-    user: User
-    optimal: Values
-    state: int
-    episode_age: int = 0
-    steps: int = 0
-    visits: int = 0
 
 
 @register_model("maze")
@@ -61,13 +51,10 @@ class MazeModel(LearningModel, RowView):
     One Mesa step is one record: `steps_per_record` real steps, or fewer where the user changes.
 
     Attributes:
-        population: The users, and the states in which their moves can fail.
-        agent: The one agent.
         user: The current user's number, from 0.
         state: The state that the agent is in.
         real_steps: The real steps taken so far.
-        total_steps: The real steps of the whole run.
-        max_steps: The Mesa steps of the whole run, or a few more where goals drift.
+        max_steps: The Mesa steps of the whole run, or a few more where the maze changes.
     """
 
     Parameters = MazeParameters
@@ -83,34 +70,34 @@ class MazeModel(LearningModel, RowView):
     state = Cell[int](WALKER, "state")
     real_steps = Cell[int](WALKER, "step")
     _last_reward = Cell[float](WALKER, "last_reward")
+    _last_reached = Cell[int](WALKER, "last_reached")
     _record_ends = Cell[int](WALKER, "record_ends")
     _stretch_ends = Cell[int](WALKER, "stretch_ends")
+
+    _learning = True
+    _progress: Progress
 
     # Mesa 3.3's SolaraViz takes keywords under any other name for a required parameter.
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         given = self.parameters
-        self.population = Population(given, self.run_seed)
-        self.total_steps = given.n_users * given.steps_per_user
+        self._population = Population(given, self.run_seed)
+        self._schedule = Schedule(given, self._population, self.run_seed)
         self.max_steps = given.most_records()
-        self.agent = methods[given.method](self, given, len(ACTIONS), self.maze.n_states)
-        self.agent.learner.reserve(users=given.n_users, outcomes=1024)
-        at_random = given.user_order == "random"
-        self._order = visiting_order(given.n_users, given.visits, at_random, self.run_seed)
-        self._visits, self._visit_ends = 0, 0
-        self._progress: list[_Progress] = []
+        self._agent = methods[given.method](self, given, len(ACTIONS), self.maze.n_states)
+        self._agent.learner.reserve(users=given.n_users, outcomes=1024)
         self._rows, self._index = Rows(np.zeros(1, WALKER)), 0
         walker = self._row
         walker["stream"] = stream_for(self.run_seed, 0, "moves")
         walker["start"], walker["steps_per_record"] = self.maze.start, given.steps_per_record
         self._grid: Any = None
-        self._checked: Any = None
+        self._has_agent, self._episodes = True, 0.0
         self._begin_stretch()
         self._latest = np.array([0, 0, self.rmse, 0, 0, 0])
         self.datacollector = RowCollector(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_grid": None, "_checked": None}
+        return vars(self) | {"_grid": None}
 
     @classmethod
     def describe_measure(cls, column: str) -> str:
@@ -132,7 +119,11 @@ class MazeModel(LearningModel, RowView):
 
     def run(self, steps: int | None = None) -> pd.DataFrame:
         """Run to the end, or for so many Mesa steps, and return a row for each record."""
-        return pd.DataFrame(self.run_steps(_NO_LIMIT if steps is None else steps), copy=False)
+        columns = self.run_steps(_NO_LIMIT if steps is None else steps)
+        if self.real_steps == self.total_steps and not self._episodes:
+            for warning in self.warnings_for(columns):
+                warnings.warn(warning, stacklevel=2)
+        return pd.DataFrame(columns, copy=False)
 
     def _run_compiled(self, steps: int) -> Columns:
         return _columns(self._advance(_NO_LIMIT, steps))
@@ -149,11 +140,54 @@ class MazeModel(LearningModel, RowView):
     @stock
     def move(self, action: int) -> tuple[float, int, bool]:
         """Move the agent. Return the reward, the state reached and whether the episode ended."""
-        return walking.move(self._row, self._world, self.agent.learner.actions.index(action))
+        return walking.move(self._row, self._world, self._agent.learner._actions.index(action))
+
+    def deregister_agent(self, agent: Any) -> None:
+        """Remove an agent. Without the maze's own, the run stops until another is assigned."""
+        super().deregister_agent(agent)
+        if agent is self._agent:
+            self._has_agent = self.running = False
+            self._grid = None
+
+    @property
+    def agent(self) -> MazeAgent:
+        """The agent that walks the maze. One that is assigned takes its place."""
+        return self._agent
+
+    @agent.setter
+    def agent(self, agent: MazeAgent) -> None:
+        if not isinstance(agent, MazeAgent) or agent not in self.agents:
+            raise ParameterError({"agent": f"should be a MazeAgent of this model; got {agent!r}"})
+        if problem := misfit(agent.learner, self._agent.learner):
+            raise ParameterError({"agent": f"its learner {problem}"})
+        if agent is not self._agent:
+            self._agent.remove()
+            self._agent, self._has_agent = agent, True
+            self.running = self.real_steps < self.total_steps
+            agent.meet(self.user)
+
+    @property
+    def learning(self) -> bool:
+        """While it is false, the agent acts on what it knows, and learns nothing."""
+        return self._learning
+
+    @learning.setter
+    def learning(self, is_learning: bool) -> None:
+        self._learning = bool(is_learning)
+
+    @property
+    def population(self) -> Population:
+        """The users, and the states in which their moves can fail."""
+        return self._population
+
+    @property
+    def total_steps(self) -> int:
+        """The real steps of the whole run."""
+        return self.parameters.n_users * self.parameters.steps_per_user
 
     @property
     def maze(self) -> Maze:
-        """The layout."""
+        """The layout as it is at first. `user_maze().maze` has the walls as they are now."""
         return self.population.maze
 
     @property
@@ -174,8 +208,8 @@ class MazeModel(LearningModel, RowView):
     @property
     def rmse(self) -> float:
         """The error of the current user's table now (§5.3)."""
-        optimal = self._progress[self.user].optimal
-        return walking.rmse(self.agent.learner.q, optimal, self._world.ends)
+        q = self._agent._served_learner()._table()
+        return walking.rmse(q, self._progress.optimal, self._world.ends)
 
     @property
     def grid(self) -> Any:
@@ -183,9 +217,11 @@ class MazeModel(LearningModel, RowView):
         if self._grid is None:
             # Built only when asked for: on a large map its cells outweigh the rest of the model.
             self._grid = OrthogonalVonNeumannGrid(self.maze.walls.shape, random=self.random)
-            self._grid.create_property_layer("wall", False, bool).data[:] = self.maze.walls
+            self._grid.create_property_layer("wall", False, bool)
+            self._draw_walls()
             self._cell = self._grid[self.position]
-            self._cell.add_agent(self.agent)
+            if self._has_agent:
+                self._cell.add_agent(self.agent)
         return self._grid
 
     def user_maze(self, user: int | None = None) -> User:
@@ -194,58 +230,50 @@ class MazeModel(LearningModel, RowView):
         if not (isinstance(user, int | np.integer) and 0 <= user < self.parameters.n_users):
             last = self.parameters.n_users - 1
             raise ParameterError({"user": f"should be from 0 to {last}; got {user!r}"})
-        is_met = user < len(self._progress)
-        return self._progress[user].user if is_met else self.population.user(int(user))
+        met = self._schedule.progress
+        return met[user].user if user < len(met) else self.population.user(int(user))
 
     def optimal_q(self, user: int | None = None) -> Values:
         """Return a user's exact action values, `[state, action]`."""
-        variant = self.user_maze(user)
-        if variant.number < len(self._progress):
-            return self._progress[variant.number].optimal.copy()
+        variant, met = self.user_maze(user), self._schedule.progress
+        if variant.number < len(met):
+            return met[variant.number].optimal.copy()
         return variant.optimal_q(self.parameters.discount)
 
+    def _set_parameter(self, name: str, value: Any) -> None:
+        if name not in ("learning_rate", "epsilon", "forgetting"):
+            super()._set_parameter(name, value)
+        setattr(self._agent.learner, name, value)
+        checked = getattr(self._agent.learner, name)
+        self.parameters = self.parameters.model_copy(update={name: checked})
+
+    def _reseed(self, seed: int) -> None:
+        self._row["stream"] = stream_for(seed, 0, "moves")
+        self._agent.follow_new_rng()
+
+    def _draw_walls(self) -> None:
+        self._drawn_maze = self._progress.user.maze
+        for cell in self._grid.all_cells:
+            cell.wall = self._drawn_maze.walls[cell.coordinate]
+
     def _begin_stretch(self) -> None:
-        given, walker, now = self.parameters, self._row, self.real_steps
-        if self._progress:
-            left = self._progress[self.user]
+        walker, now = self._row, self.real_steps
+        if now:
+            left = self._progress
             left.state, left.episode_age = self.state, int(walker["episode_age"])
-        is_new_visit = now == self._visit_ends
-        number = int(self._order[self._visits]) if is_new_visit else self.user
-        if number == len(self._progress):
-            user = self.population.user(number)
-            optimal = user.optimal_q(given.discount)
-            self._progress.append(_Progress(user, optimal, self.maze.start))
-        progress = self._progress[number]
+        self._progress, length, is_new_visit = self._schedule.next_stretch()
+        user = self._progress.user
+        self._world = user.world()
+        walker["user"], walker["state"] = user.number, self._progress.state
+        walker["episode_age"], walker["stretch_ends"] = self._progress.episode_age, now + length
+        walker["record_ends"] = now + min(length, self.parameters.steps_per_record)
         if is_new_visit:
-            self._visits += 1
-            progress.visits += 1
-            due = given.steps_per_user * progress.visits // given.visits
-            self._visit_ends = now + due - progress.steps
-            self.agent.meet(number)
-        length = self._visit_ends - now
-        user = progress.user
-        if period := given.drift_period:
-            length = min(length, period - progress.steps % period)
-            if progress.steps // period > user.drifts:
-                user = self.population.drifted(user)
-        if progress.steps < given.change_step:
-            length = min(length, given.change_step - progress.steps)
-        elif progress.steps == given.change_step > 0:
-            user = self.population.with_changed_walls(user)
-        if user is not progress.user:
-            progress.user, progress.optimal = user, user.optimal_q(given.discount)
-            if user.ends[progress.state]:
-                progress.state, progress.episode_age = self.maze.start, 0
-        progress.steps += length
-        self._world = progress.user.world
-        walker["user"], walker["state"] = number, progress.state
-        walker["episode_age"], walker["stretch_ends"] = progress.episode_age, now + length
-        walker["record_ends"] = now + min(length, given.steps_per_record)
+            self._agent.meet(user.number)
 
     def _advance(self, real_steps: int, records: int) -> list[NDArray[np.float64]]:
         given, blocks = self.parameters, []
         stop, period = min(self.real_steps + real_steps, self.total_steps), given.steps_per_record
-        while records and (now := self.real_steps) < stop:
+        while records and self.running and self._has_agent and (now := self.real_steps) < stop:
             if now == self._stretch_ends:
                 self._begin_stretch()
             if now >= self._record_ends:
@@ -254,49 +282,55 @@ class MazeModel(LearningModel, RowView):
                 stop,
                 self._stretch_ends,
                 self._record_ends + (records - 1) * period,
-                now + _UPDATES_PER_CALL // (given.planning_steps + 10),
+                now + 1 + _UPDATES_PER_CALL // (self._agent.learner.planning_steps + 10),
             )
             rows = np.empty(((until - now) // period + 2, len(COLUMNS)))
-            walk = self._walk_compiled if self._is_stock() else self._walk_in_python
+            is_compiled = self._agent._runs_compiled() and is_stock(self, "move")
+            walk = self._walk_compiled if is_compiled else self._walk_in_python
             if written := walk(until, rows):
                 blocks.append(rows[:written])
                 records -= written
                 self._latest = rows[written - 1]
+                self._episodes = self._episodes or rows[:written, _EPISODES].sum()
         if self.real_steps == self.total_steps:
             self.running = False
-        if self._grid is not None:
+        if self._grid is not None and self._has_agent:
+            if self._drawn_maze is not self._progress.user.maze:
+                self._draw_walls()
             self._cell.remove_agent(self.agent)
             self._cell = self._grid[self.position]
             self._cell.add_agent(self.agent)
         return blocks
 
-    def _is_stock(self) -> bool:
-        agent = self.agent
-        parts = (Watched.edits, agent, agent.learner, agent.controller, method_of(self, "move"))
-        if parts != self._checked:
-            self._checked, self._was_stock = parts, agent.is_stock() and is_stock(self, "move")
-        return self._was_stock
-
     def _walk_compiled(self, until: int, rows: NDArray[np.float64]) -> int:
-        agent, learner, controller = self.agent, self.agent.learner, self.agent.controller
-        learner.make_room()
-        controller.similarities = agent.evaluate(())
+        agent = self._agent
+        learner, controller = agent._served_learner(), agent.controller
+        similarities, is_learning = agent.evaluate(()), agent._is_learning()
         written = walking.walk(
             self._rows.records,
             self._world,
-            self._progress[self.user].optimal,
-            learner.records,
-            learner.memory,
-            learner.fits,
-            learner.q,
-            controller.records,
-            controller.similarities,
+            self._progress.optimal,
+            *learner._arrays_for(0, 0),
+            controller._rows.records,
+            similarities,
+            is_learning,
             until,
             rows,
         )
-        agent.state, agent.action = learner.state, learner.action
-        agent.reward = agent.filtered = self._last_reward
-        agent.evaluation = controller.similarities.copy()
+        # What the agent's own methods would have left behind.
+        choice, action = agent._choice, learner._action
+        choice.state, choice.action, choice.is_credited = self._last_reached, action, True
+        vars(agent).update(
+            state=learner._state,
+            action=learner._actions[action],
+            reward=self._last_reward,
+            filtered=self._last_reward,
+            evaluation=similarities.copy(),
+            rehearsed=None,
+        )
+        if is_learning:
+            controller.similarities = similarities
+            agent._note_rehearsed()
         return written
 
     def _walk_in_python(self, until: int, rows: NDArray[np.float64]) -> int:

@@ -41,10 +41,14 @@ class User:
     rewards: NDArray[np.float64]
     ends: NDArray[np.bool_]
 
-    @property
+    def __post_init__(self) -> None:
+        # A write would change neither the run nor the exact values that it is scored against.
+        for array in (self.success, self.rewards, self.ends):
+            array.flags.writeable = False
+
     def world(self) -> World:
-        """The arrays that the compiled rules need."""
-        return World(self.maze.moves, self.success, self.rewards, self.ends)
+        """Return a copy of the arrays that the compiled rules need."""
+        return World(*map(np.array, (self.maze.moves, self.success, self.rewards, self.ends)))
 
     def chances(self) -> NDArray[np.float64]:
         """Return `[state, action, way]`: the chance that a move goes each of the four ways."""
@@ -132,12 +136,3 @@ def _payoffs(
     rewards, ends = np.zeros(maze.n_states), maze.walls[tuple(maze.cells.T)]
     rewards[list(goals)], ends[list(goals + maze.holes)] = pay, True
     return rewards, ends
-
-
-def visiting_order(n_users: int, visits: int, at_random: bool, run_seed: int) -> NDArray[np.intp]:
-    """Return the user of each visit. Users are numbered in the order of their first visits."""
-    order = np.tile(np.arange(n_users), visits)
-    if at_random:
-        generator_for(run_seed, 0, "order").shuffle(order)
-        order = np.unique(order, return_index=True)[1].argsort().argsort()[order]
-    return order

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_learners.controllers.rehearsal import pick_place
+from mesa_learners.dyna_agent import learn_and_rehearse
 from mesa_learners.jit.compiling import loop, rule
 from mesa_learners.jit.rows import Row, row_type
 from mesa_learners.jit.streams import advance, uniform
 from mesa_learners.learners.dyna.memory import Memory, is_full
-from mesa_learners.learners.dyna.rules import choose_action, observe, plan, replay
-from mesa_learners.learners.dyna.similarity import fill_similarities
+from mesa_learners.learners.dyna.pool import Pool
+from mesa_learners.learners.dyna.replay import Recency
+from mesa_learners.learners.dyna.steps import choose_action
 
 COLUMNS = ("step", "user", "rmse", "reward", "episodes", "episode_steps")
 
@@ -20,6 +21,7 @@ WALKER = row_type(
     start="i8",
     state="i8",
     last_reward="f8",
+    last_reached="i8",
     episode_age="i8",
     step="i8",
     user="i8",
@@ -32,7 +34,7 @@ WALKER = row_type(
 )
 """The agent's place in the maze, and the sums of the record that is being taken.
 
-A stretch is a run of steps with one user whose goal stays where it is.
+A stretch is a run of steps with one user whose maze does not change.
 """
 
 
@@ -60,7 +62,7 @@ def move(walker: Row, world: World, action: int) -> tuple[float, int, bool]:
     walker.stream = advance(walker.stream)
     reached = destination(world, walker.state, action, uniform(walker.stream))
     reward, done = world.rewards[reached], world.ends[reached]
-    walker.state, walker.last_reward = reached, reward
+    walker.state, walker.last_reached, walker.last_reward = reached, reached, reward
     walker.step += 1
     walker.reward += reward
     walker.episode_age += 1
@@ -73,7 +75,10 @@ def move(walker: Row, world: World, action: int) -> tuple[float, int, bool]:
 
 @loop
 def rmse(q: Any, optimal: Any, ends: Any) -> float:
-    """Return √mean (Q − Q*)² over the states in which the agent can act (§5.3)."""
+    """Return √mean (Q − Q*)² over the states in which the agent can act (§5.3).
+
+    Forbidden actions are left out.
+    """
     total, count = 0.0, 0
     for state in range(len(q)):
         if not ends[state]:
@@ -81,6 +86,14 @@ def rmse(q: Any, optimal: Any, ends: Any) -> float:
             for action in range(4):
                 error = q[state, action] - optimal[state, action]
                 squares += error * error
+            if squares == np.inf:
+                squares = 0.0
+                for action in range(4):
+                    is_forbidden = q[state, action] == -np.inf
+                    squares += (
+                        0.0 if is_forbidden else (q[state, action] - optimal[state, action]) ** 2
+                    )
+                    count -= is_forbidden
             total += squares
             count += 4
     return math.sqrt(total / count)
@@ -102,27 +115,37 @@ def walk(
     optimal: Any,
     learners: Any,
     memory: Memory,
+    pool: Pool | None,
+    recency: Recency | None,
     fits: Any,
     q: Any,
     controllers: Any,
     similarities: Any,
+    is_learning: bool,
     until: int,
     rows: Any,
 ) -> int:
     """Run Figure 4 up to step `until`, or until the memory is full. Return the rows written."""
     # Each comes as an array of one row, which Numba takes from Python faster than the row.
-    walker, learner, controller, written = walkers[0], learners[0], controllers[0], 0
+    walker, learner, written = walkers[0], learners[0], 0
     while walker.step < until and not is_full(memory.usage, len(memory.successors)):
-        learner.state, learner.action = walker.state, choose_action(learner, q[walker.state])
+        learner.state = state = walker.state
+        learner.action = choose_action(learners, memory, pool, q, state, q[state], is_learning)
         reward, reached, done = move(walker, world, learner.action)
-        observe(learner, memory, fits, q, reward, reached, done)
-        plan(learner, memory, q)
-        if learner.compares:
-            fill_similarities(fits, learner.measure, similarities)
-        controller.picked = pick_place(controller, similarities)
-        if controller.picked >= 0:
-            fits[controller.picked].rehearsals += 1
-            replay(learner, memory, q, fits[controller.picked].user, learner.planning_steps)
+        if is_learning:
+            learn_and_rehearse(
+                learners,
+                memory,
+                pool,
+                recency,
+                fits,
+                q,
+                controllers,
+                similarities,
+                reward,
+                reached,
+                done,
+            )
         if walker.step == walker.record_ends:
             close_record(walker, rmse(q, optimal, world.ends), rows[written])
             written += 1

@@ -6,13 +6,14 @@ from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.filters import RewardFilter, SelfTuningFilter
 from mesa_learners.controllers.rehearsal import (
     BestRehearsal,
-    DynaAgent,
     RandomRehearsal,
     Rehearsal,
     RouletteRehearsal,
     RoundRehearsal,
 )
-from mesa_learners.learners.dyna.learner import DynaLearner, PooledLearner
+from mesa_learners.dyna_agent import DynaAgent
+from mesa_learners.learners.dyna.learner import DynaLearner, DynaPlusLearner
+from mesa_learners.learners.dyna.pooled import KindredLearner, PooledLearner
 from mesa_learners.learners.policies import Boltzmann, EpsilonGreedy, Policy
 from mesa_learners.learners.tabular import (
     ExpectedSarsaLearner,
@@ -32,9 +33,11 @@ __all__ = [
     "Controller",
     "DynaAgent",
     "DynaLearner",
+    "DynaPlusLearner",
     "EpsilonGreedy",
     "ExpectedSarsaLearner",
     "HystereticLearner",
+    "KindredLearner",
     "LearningAgent",
     "LearningModel",
     "ModelParameters",

@@ -132,8 +132,8 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
             if isinstance(inspect.getattr_static(type(self), name), _OfLearner):
                 setattr(learner, name, vars(self).pop(name))
         learner.seed(self._seed, self.unique_id)
-        self._learner, self._choice = learner, Choice()
-        self._waiting, self._awaits_reward = None, False
+        self._learner = learner
+        self._start_afresh()
 
     @property
     def controller(self) -> Any:
@@ -175,7 +175,7 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         if self._waiting is not None:
             learner.update(self._waiting, state, False)
             self._waiting = None
-        self.state = state
+        self.state, self._choice.is_frozen = state, not self._is_learning()
         action = self.choose(others)
         learner.remember(state, action)
         if allowed is not None and learner.values(state)[self._choice.action] == -math.inf:
@@ -220,7 +220,7 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
             self._choice.payoffs = payoffs
         self.reward = reward
         self.neighborhood_mean = self._mean_among(others) if others else self.filtered
-        is_learning = self.learning and getattr(self.model, "learning", True) is not False
+        is_learning = self._is_learning()
         if is_learning:
             controller.adjust()
         self.filtered = self.filter(others)
@@ -250,6 +250,13 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
     def evaluate(self, others: Sequence[Any]) -> float:
         """Return the controller's evaluation: the filtered reward, negated."""
         return -self.filtered
+
+    def _is_learning(self) -> bool:
+        return bool(self.learning) and getattr(self.model, "learning", True) is not False
+
+    def _start_afresh(self) -> None:
+        """Forget any step that is under way, as the learner is new."""
+        self._choice, self._waiting, self._awaits_reward = Choice(), None, False
 
     def _has_learner(self) -> bool:
         return self._learner is not None

@@ -26,14 +26,16 @@ class Choice:
         state: The number of its state or, once it is credited, of the state that it led to.
         action: The number of its action; −1 before the first.
         is_credited: Whether the learner has learned from it.
+        is_frozen: Whether the agent has stopped learning, and so has no use for new experience.
         kept: Whatever else the learner keeps for this agent while it serves another.
         payoffs: What each action would have earned, if the agent was told.
     """
 
-    __slots__ = ("action", "is_credited", "kept", "payoffs", "state")
+    __slots__ = ("action", "is_credited", "is_frozen", "kept", "payoffs", "state")
 
     def __init__(self) -> None:
         self.state, self.action, self.is_credited = -1, -1, True
+        self.is_frozen = False
         self.kept: Any = None
         self.payoffs: Sequence[float] | None = None
 

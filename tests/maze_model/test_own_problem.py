@@ -89,14 +89,14 @@ def test_version_1_still_opens():
 
 
 def newer(arrays):
-    header = json.loads(arrays["header"].tobytes()) | {"version": 2}
+    header = json.loads(arrays["header"].tobytes()) | {"version": 3}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (newer, "version 2 of the format.*Upgrade"),
+        (newer, "version 3 of the format.*Upgrade"),
         (lambda arrays: arrays.pop("header"), "is not a saved MultiUserLearner"),
         (lambda arrays: arrays.update(tables=np.array([print])), "is not a saved"),
         (lambda arrays: arrays["outcomes"].fill(99), "outcomes holds a number that is out of"),

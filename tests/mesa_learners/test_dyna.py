@@ -17,7 +17,7 @@ from mesa_learners import (
     RouletteRehearsal,
     RoundRehearsal,
 )
-from mesa_learners.learners.dyna.rules import DRAWN_AT_ONCE
+from mesa_learners.learners.dyna.replay import DRAWN_AT_ONCE
 
 
 def tell(learner, user, *steps):
@@ -63,7 +63,7 @@ def test_many_planning_updates_at_once_equal_as_many_single_ones(updates):
     for planning_steps in (updates, 1):
         learner = DynaLearner(2, 5, planning_steps=0, seed=0)
         tell(learner, None, *[(n % 5, n % 2, n, n % 3) for n in range(25)])
-        learner.records["planning_steps"] = planning_steps
+        learner.planning_steps = planning_steps
         before = learner.q.copy()
         for _ in range(updates // planning_steps):
             learner.plan()
@@ -152,10 +152,11 @@ def test_a_users_own_reward_overrides_the_pooled_one():
     assert learner.values("s") == pytest.approx([-1])
 
 
-def test_pooling_is_hopeful_about_what_is_little_tried():
-    learner = PooledLearner(3, enough_visits=2)
-    tell(learner, "ann", *[("s", 0, 10, None, True)] * 2, ("s", 1, 2, None, True))
-    assert learner.values("s").tolist() == [10, 6, 10]
+def test_pooling_seeks_out_what_is_little_tried_and_reports_what_was_learned():
+    learner = PooledLearner(3, enough_visits=2, epsilon=0)
+    tell(learner, "ann", *[("s", 0, -10, None, True)] * 2, ("s", 1, -2, None, True))
+    assert learner.values("s").tolist() == [-10, -2, 0]
+    assert (learner.best_action("ann", "s"), learner.choose("s")) == (1, 2)
 
 
 @pytest.mark.parametrize(

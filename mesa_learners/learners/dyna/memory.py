@@ -10,12 +10,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners.jit.compiling import loop, rule
+from mesa_learners.jit.compiling import loop, part, rule
 from mesa_learners.jit.rows import row_type
 
 PAIR = row_type(first="u4", width="u4", visits="f8")
-TALLY = row_type(count="f8", reward="f8", goes_on="f8")
+TALLY = row_type(count="f8", reward="f8", continuation="f8")
 USAGE = row_type(outcomes="i8", widest="i8", visited="i8")
+
+EVERYONE = 0
+"""The group that all users belong to."""
 
 READ_AHEAD = 3
 """Sampling reads this many tallies whatever the pair's size, which saves it a branch."""
@@ -29,9 +32,9 @@ class Memory(NamedTuple):
         visited: The states acted in, in the order of their first visits.
         pairs: Where each pair's outcomes start, how many it has, and how often it was tried.
         successors: Each outcome's next state.
-        tallies: `[user, outcome]`: its count, its mean reward, and the share of times that the
-            episode went on.
-        pooled: Each outcome's tallies summed over users, with the means weighted by count.
+        tallies: `[user, outcome]`: its count, its mean reward, and its continuation, which is
+            the share of times that it did not end the episode.
+        pooled: `[group, outcome]`: its users' tallies summed, with the means weighted by count.
         totals: `[user, pair]`: the sum of the pair's counts.
         tried: `[user, n]`: the pairs that the user has tried, in order.
         n_tried: How many pairs each user has tried.
@@ -56,13 +59,13 @@ class Memory(NamedTuple):
             pairs=np.zeros(0, PAIR),
             successors=np.zeros(0, np.uint32),
             tallies=np.zeros((0, 0), TALLY),
-            pooled=np.zeros(0, TALLY),
+            pooled=np.zeros((1, 0), TALLY),
             totals=np.zeros((0, 0)),
             tried=np.zeros((0, 0), np.uint32),
             n_tried=np.zeros(0, np.int64),
         )
 
-    def with_room(self, users: int, states: int, actions: int, outcomes: int) -> Self:
+    def with_room(self, users: int, states: int, actions: int, outcomes: int, groups: int) -> Self:
         """Return this memory with room for at least so many of each."""
         pairs = states * actions
         return self._replace(
@@ -70,7 +73,7 @@ class Memory(NamedTuple):
             pairs=enlarged(self.pairs, pairs),
             successors=enlarged(self.successors, outcomes),
             tallies=enlarged(self.tallies, users, outcomes),
-            pooled=enlarged(self.pooled, outcomes),
+            pooled=enlarged(self.pooled, groups, outcomes),
             totals=enlarged(self.totals, users, pairs),
             tried=enlarged(self.tried, users, pairs),
             n_tried=enlarged(self.n_tried, users),
@@ -113,7 +116,9 @@ def outcome_number(memory: Memory, state: int, action: int, actions: int, succes
     if size & (size - 1) == 0:
         for offset in range(size):
             old, new = first + offset, usage.outcomes + offset
-            memory.successors[new], memory.pooled[new] = memory.successors[old], memory.pooled[old]
+            memory.successors[new] = memory.successors[old]
+            for group in range(len(memory.pooled)):
+                memory.pooled[group, new] = memory.pooled[group, old]
             for user in range(len(memory.tallies)):
                 memory.tallies[user, new] = memory.tallies[user, old]
         pair.first = usage.outcomes
@@ -124,7 +129,7 @@ def outcome_number(memory: Memory, state: int, action: int, actions: int, succes
     return int(pair.first + size)
 
 
-@loop
+@part
 def record(
     memory: Memory, user: int, pair: int, outcome: int, reward: float, done: bool, kept: float
 ) -> None:
@@ -136,23 +141,24 @@ def record(
     if memory.totals[user, pair] == 0:
         memory.tried[user, memory.n_tried[user]] = pair
         memory.n_tried[user] += 1
-    place = memory.pairs[pair]
+    place, pooled = memory.pairs[pair], memory.pooled[EVERYONE]
     place.visits += 1
     memory.totals[user, pair] = memory.totals[user, pair] * kept + 1
     if kept < 1:
         for earlier in range(place.first, place.first + place.width):
             tally = memory.tallies[user, earlier]
-            _pool(memory.pooled[earlier], tally.count * (kept - 1), tally.reward, tally.goes_on)
+            add_to(pooled[earlier], tally.count * (kept - 1), tally.reward, tally.continuation)
             tally.count *= kept
-    tally, goes_on = memory.tallies[user, outcome], 0.0 if done else 1.0
+    tally, continuation = memory.tallies[user, outcome], 0.0 if done else 1.0
     tally.count += 1
     tally.reward += (reward - tally.reward) / tally.count
-    tally.goes_on += (goes_on - tally.goes_on) / tally.count
-    _pool(memory.pooled[outcome], 1.0, reward, goes_on)
+    tally.continuation += (continuation - tally.continuation) / tally.count
+    add_to(pooled[outcome], 1.0, reward, continuation)
 
 
 @rule
-def _pool(pooled: Any, count: float, reward: float, goes_on: float) -> None:
+def add_to(pooled: Any, count: float, reward: float, continuation: float) -> None:
+    """Add `count` observations with these means to a group's sums."""
     pooled.count += count
     pooled.reward += count * reward
-    pooled.goes_on += count * goes_on
+    pooled.continuation += count * continuation

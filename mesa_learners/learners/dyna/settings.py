@@ -1,18 +1,16 @@
-"""What a Dyna learner accepts: its settings, its rewards and its size."""
+"""What a Dyna learner accepts: its settings and its size."""
 
-import math
-import numbers
-from collections.abc import Callable
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
+from mesa_learners.jit.rows import Cell, RowView
+from mesa_learners.learners.base import MAX_TABLE_BYTES
 from mesa_learners.learners.dyna.memory import TALLY
+from mesa_learners.learners.dyna.replay import DYNA
 from mesa_learners.learners.dyna.similarity import Measure
 from mesa_learners.parameters import ParameterError, Parameters
 
-MAX_BYTES = 4 * 2**30
 MAX_DISCOUNT = 0.9999
 FirstTable = Literal["mean", "zero", "shared"]
 
@@ -20,8 +18,8 @@ FirstTable = Literal["mean", "zero", "shared"]
 class AdaptiveDefaults(Parameters):
     """Parameters whose defaults can follow the other values."""
 
-    def _suggest(self, name: str, adapt: Callable[[Any], Any]) -> None:
-        """Replace a value by `adapt(default)`, unless the user or a subclass has set it."""
+    def _suggest(self, name: str, value: Any) -> None:
+        """Replace a default by `value`, unless the user or a subclass has set it."""
         field = type(self).model_fields[name]
         first = next(
             base.model_fields[name]
@@ -31,7 +29,7 @@ class AdaptiveDefaults(Parameters):
         # `with_defaults` marks a subclass's own default for validation.
         is_own_default = field.validate_default or field.default != first.default
         if name not in self.model_fields_set and not is_own_default:
-            vars(self)[name] = adapt(field.default)
+            vars(self)[name] = value
 
 
 class DynaSettings(Parameters):
@@ -44,14 +42,20 @@ class DynaSettings(Parameters):
         0.1, ge=0, le=1, description="The share of the error that one Q update removes."
     )
     discount: float = Field(
-        0.95, ge=0, le=MAX_DISCOUNT, description="The weight of the next state's value."
+        0.95,
+        ge=0,
+        le=MAX_DISCOUNT,
+        description="The weight of the next state's value. Unset, higher in a long maze.",
     )
-    epsilon: float = Field(0.1, ge=0, le=1, description="The chance of a random action.")
+    epsilon: float = Field(
+        0.1, ge=0, le=1, description="The chance of a random action. Unset, 0 in mula-kindred."
+    )
     forgetting: float = Field(
         0.0,
         ge=0,
         le=1,
-        description="The share of an action's counts that a model drops each time it is tried.",
+        description="The share of an action's counts that a model drops each time it is tried. "
+        "Unset, 1 in dyna-plus.",
     )
     similarity: Measure = Field(
         "total-variation", description="How two users' models are compared."
@@ -64,6 +68,12 @@ class TableSettings(Parameters):
     first_table: FirstTable
 
 
+class LearnerSettings(DynaSettings):
+    """The settings as a learner takes them: a method may plan for several rounds at once."""
+
+    planning_steps: int = Field(10, ge=0, le=10**7)
+
+
 class PoolingSettings(Parameters):
     """The further settings of a `PooledLearner`."""
 
@@ -71,19 +81,34 @@ class PoolingSettings(Parameters):
     enough_visits: float = Field(ge=0)
 
 
-def checked_reward(reward: Any) -> float:
-    """Return a reward as a float, or refuse one that would spoil the tables."""
-    if isinstance(reward, float | numbers.Real | np.bool_) and math.isfinite(reward):
-        return float(reward)
-    raise ValueError(f"reward: should be a finite number; got {reward!r}")
+class BonusSettings(Parameters):
+    """The further setting of a `DynaPlusLearner`."""
+
+    recency_bonus: float = Field(ge=0)
+
+
+class Setting:
+    """A learner's setting that can be changed at any time, within its definition's range."""
+
+    def __init__(self, definitions: type[Parameters]) -> None:
+        self._definitions = definitions
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name, self._cell = name, Cell[Any](DYNA, name)
+
+    def __get__(self, learner: RowView | None, kind: type) -> Any:
+        return self if learner is None else self._cell.__get__(learner, kind)
+
+    def __set__(self, learner: RowView, value: Any) -> None:
+        self._cell.write(learner, getattr(self._definitions.check({self._name: value}), self._name))
 
 
 def check_size(users: int, pairs: int, outcomes: int = 0) -> None:
-    """Refuse a learner that would take more than `MAX_BYTES`."""
+    """Refuse a learner that would take more than `MAX_TABLE_BYTES`."""
     # For each pair a user has a value, a total and a place in `tried`.
-    if (size := users * (20 * pairs + TALLY.itemsize * outcomes)) > MAX_BYTES:
+    if (size := users * (20 * pairs + TALLY.itemsize * outcomes)) > MAX_TABLE_BYTES:
         problem = (
             f"{users:,} users with {pairs:,} pairs of a state and an action would take "
-            f"{size / 2**30:,.1f} GiB; the limit is {MAX_BYTES >> 30} GiB"
+            f"{size / 2**30:,.1f} GiB; the limit is {MAX_TABLE_BYTES >> 30} GiB"
         )
         raise ParameterError({"n_users": problem})

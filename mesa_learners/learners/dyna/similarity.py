@@ -35,10 +35,10 @@ _UNIT = 2.0**36
 def agreement(mine: Any, theirs: Any) -> float:
     """Return how alike two tallies of one outcome are, from 0 to 1.
 
-    This is (1 − |r − r′| / (|r| + |r′|)) × (1 − |g − g′|), for mean rewards r and chances g of
-    going on. It is 1 for the same reward, and 0 where one user is paid and the other is not.
+    This is (1 − |r − r′| / (|r| + |r′|)) × (1 − |g − g′|), for mean rewards r and continuations
+    g. It is 1 for the same reward, and 0 where one user is paid and the other is not.
     """
-    alike = 1.0 - abs(mine.goes_on - theirs.goes_on)
+    alike = 1.0 - abs(mine.continuation - theirs.continuation)
     if mine.reward != theirs.reward:
         alike *= 1.0 - abs(mine.reward - theirs.reward) / (abs(mine.reward) + abs(theirs.reward))
     return alike  # type: ignore[no-any-return]

@@ -1,0 +1,191 @@
+"""Groups of users who are alike, and how well each group explains one user's outcomes.
+
+This is a mixture model that is fitted as the data come. A user's evidence for a group is the
+log-likelihood of the user's outcomes under the group's other members, less that under all
+other users. There are never more than `MAX_GROUPS`, so no cost here grows with the users.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mesa_learners.jit.compiling import loop, part
+from mesa_learners.learners.dyna.memory import EVERYONE, Memory, add_to
+from mesa_learners.learners.dyna.pool import Pool
+
+SHRINKAGE = 1.0
+"""A group's counts of an action are topped up with so many observations from all users."""
+
+EVERYONES_SHARE = 0.2
+"""The prior weight of `EVERYONE`, per user in a group, where each group has 1 per member."""
+
+NEGLIGIBLE = 0.01
+"""A group with less weight than this is left out of estimates."""
+
+FIRST_REGROUPING, REGROUPING_GROWTH = 4, 1.5
+"""A user's group is chosen after 4 steps, and again whenever the steps have grown by half."""
+
+# Sums from which a user's own part was subtracted may hold this much rounding error.
+TINY = 1e-9
+
+
+@part
+def group_of(pool: Pool, user: Any) -> int:
+    """Return a user's group; `EVERYONE` if there is none, or it has been dissolved."""
+    own = pool.users[user]
+    return own.group if pool.totals[0].founded[own.group] <= own.regrouped else EVERYONE  # type: ignore[no-any-return]
+
+
+@part
+def others_sums(memory: Memory, group: Any, outcome: Any, user: Any, is_member: bool) -> Any:
+    """Return a group's count, reward and continuation of an outcome, without one user's."""
+    sums, own = memory.pooled[group, outcome], memory.tallies[user, outcome]
+    count = own.count if is_member else 0.0
+    if sums.count - count < TINY:
+        return 0.0, 0.0, 0.0
+    return (
+        sums.count - count,
+        sums.reward - count * own.reward,
+        sums.continuation - count * own.continuation,
+    )
+
+
+@part
+def others_total(memory: Memory, group: Any, number: Any, user: Any, is_member: bool) -> float:
+    """Return how often a group has tried a pair, without one user."""
+    pair, total = memory.pairs[number], -memory.totals[user, number] if is_member else 0.0
+    for outcome in range(pair.first, pair.first + pair.width):
+        total += memory.pooled[group, outcome].count
+    return total if total >= TINY else 0.0
+
+
+@part
+def reward_variance(pool: Pool, state: Any) -> float:
+    """Return how much the reward of one outcome of a state varies, over all users."""
+    return pool.states[state].squares / max(pool.states[state].repeats, 1.0)  # type: ignore[no-any-return]
+
+
+@loop
+def add_evidence(
+    memory: Memory, pool: Pool, user: int, number: int, sign: float, evidence: Any
+) -> None:
+    """Add the evidence of a user's outcomes of one pair to `evidence`, or remove it.
+
+    Next states are multinomial, endings Bernoulli and rewards normal. Users of one kind still
+    differ a little, so repeats count for less and less: `prior_weight` observations at most.
+    """
+    totals, pair, own_total = pool.totals[0], memory.pairs[number], memory.totals[user, number]
+    all_total = others_total(memory, EVERYONE, number, user, True)
+    if own_total == 0 or all_total == 0:
+        return
+    weight = sign * totals.prior_weight / (totals.prior_weight + own_total - 1)
+    variance = reward_variance(pool, number // len(pool.preferences))
+    own_group, borrowed = group_of(pool, user), SHRINKAGE / all_total
+    for group in range(1, len(memory.pooled)):
+        total = others_total(memory, group, number, user, group == own_group)
+        for outcome in range(pair.first, pair.first + pair.width if total else pair.first):
+            own = memory.tallies[user, outcome]
+            all_count, all_reward, all_onward = others_sums(memory, EVERYONE, outcome, user, True)
+            if own.count == 0 or all_count == 0:
+                continue
+            count, reward, onward = others_sums(memory, group, outcome, user, group == own_group)
+            count += borrowed * all_count
+            score = math.log(count / (total + SHRINKAGE) * all_total / all_count)
+            if variance > TINY * abs(all_reward / all_count) ** 2:
+                miss = own.reward - (reward + borrowed * all_reward) / count
+                score += ((own.reward - all_reward / all_count) ** 2 - miss**2) / (2 * variance)
+            usual = all_onward / all_count
+            if TINY < usual < 1 - TINY:
+                chance = min(max((onward + borrowed * all_onward) / count, TINY), 1 - TINY)
+                score += own.continuation * math.log(chance / usual)
+                score += (1 - own.continuation) * math.log((1 - chance) / (1 - usual))
+            evidence[group] += weight * own.count * score
+
+
+@loop
+def fill_evidence(memory: Memory, pool: Pool, user: int, evidence: Any) -> None:
+    """Write the evidence of all a user's outcomes, under the groups as they are now."""
+    for group in range(len(evidence)):
+        evidence[group] = 0.0
+    for index in range(memory.n_tried[user]):
+        add_evidence(memory, pool, user, np.int64(memory.tried[user, index]), 1.0, evidence)
+
+
+@loop
+def fill_weights(pool: Pool, user: int, evidence: Any, as_of: int, weights: Any) -> None:
+    """Write each group's posterior chance, among those founded by regrouping `as_of`."""
+    totals, own_group = pool.totals[0], group_of(pool, user)
+    most, grouped = 0.0, 0.0
+    for group in range(1, len(weights)):
+        others = totals.members[group] - (group == own_group)
+        weights[group] = others if totals.founded[group] <= as_of else 0
+        grouped += weights[group]
+        most = max(most, evidence[group]) if weights[group] else most
+    weights[EVERYONE], total = max(EVERYONES_SHARE * grouped, 1.0), 0.0
+    for group in range(len(weights)):
+        if weights[group]:
+            weights[group] *= math.exp(evidence[group] - most)
+            total += weights[group]
+    for group in range(len(weights)):
+        weights[group] /= total
+
+
+@loop
+def reweigh(pool: Pool, user: int, tolerance: float) -> None:
+    """Take up a user's weights, if they have moved by more than `tolerance` in all."""
+    totals, own, moved = pool.totals[0], pool.users[user], 0.0
+    if own.steps == 0:
+        own.regrouped = totals.regroupings
+    fill_weights(pool, user, own.evidence, own.regrouped, totals.scratch)
+    for group in range(len(totals.weights)):
+        moved += abs(totals.scratch[group] - totals.weights[group])
+    if moved > tolerance:
+        totals.edition += 1
+        for group in range(len(totals.weights)):
+            totals.weights[group] = totals.scratch[group]
+
+
+@loop
+def add_to_group(memory: Memory, group: int, user: int, number: int, sign: float) -> None:
+    """Add a user's tallies of one pair to a group's sums, or remove them."""
+    pair = memory.pairs[number]
+    for outcome in range(pair.first, pair.first + pair.width if group != EVERYONE else pair.first):
+        own = memory.tallies[user, outcome]
+        add_to(memory.pooled[group, outcome], sign * own.count, own.reward, own.continuation)
+
+
+@loop
+def regroup(memory: Memory, pool: Pool, user: int) -> None:
+    """Move a user to the likeliest group, or to a new one if none beats `EVERYONE`.
+
+    A new group takes the place of the smallest, whose members then count in `EVERYONE` alone.
+    """
+    totals, own = pool.totals[0], pool.users[user]
+    _change_membership(memory, pool, user, group_of(pool, user), -1.0)
+    own.group = EVERYONE
+    fill_evidence(memory, pool, user, own.evidence)
+    fill_weights(pool, user, own.evidence, totals.regroupings, totals.scratch)
+    best, smallest = EVERYONE, 1
+    for group in range(1, len(memory.pooled)):
+        best = group if totals.scratch[group] > totals.scratch[best] else best
+        smallest = group if totals.members[group] < totals.members[smallest] else smallest
+    totals.regroupings += 1
+    if best == EVERYONE:
+        best = smallest
+        for outcome in range(memory.usage[0].outcomes if totals.members[best] else 0):
+            sums = memory.pooled[best, outcome]
+            sums.count, sums.reward, sums.continuation = 0.0, 0.0, 0.0
+        totals.founded[best], totals.members[best], own.evidence[best] = totals.regroupings, 0, 0.0
+    own.group, own.regrouped = best, totals.regroupings
+    own.next_regrouping = int(own.steps * REGROUPING_GROWTH)
+    _change_membership(memory, pool, user, best, 1.0)
+    totals.edition += 1
+
+
+@part
+def _change_membership(memory: Memory, pool: Pool, user: int, group: int, sign: float) -> None:
+    if group != EVERYONE:
+        pool.totals[0].members[group] += int(sign)
+        for index in range(memory.n_tried[user]):
+            add_to_group(memory, np.int64(group), user, np.int64(memory.tried[user, index]), sign)

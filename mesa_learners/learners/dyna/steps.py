@@ -1,0 +1,120 @@
+"""The parts of a Dyna learner's real step (Katagami, Nitta and Miyazaki, Figure 4).
+
+`pool` and `recency` are `None` in a learner that has none, and Numba then compiles nothing of
+their rules. Each function takes the learner as an array of one record, which Numba accepts
+from Python ten times faster than the record itself.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mesa_learners.jit.compiling import loop, rule
+from mesa_learners.jit.streams import advance, uniform_pair
+from mesa_learners.learners.dyna import exploring, grouping, pooling
+from mesa_learners.learners.dyna.memory import Memory, outcome_number, record
+from mesa_learners.learners.dyna.pool import Pool
+from mesa_learners.learners.dyna.replay import (
+    Recency,
+    back_up,
+    replay,
+    replay_with_bonus,
+    state_value,
+)
+from mesa_learners.learners.dyna.similarity import ADD, REMOVE, add_scores
+from mesa_learners.learners.rules import GREEDY, choose
+
+# Estimates are kept until the groups' weights have moved this much.
+_WEIGHT_TOLERANCE = 0.05
+
+
+@loop
+def choose_action(
+    learners: Any,
+    memory: Memory,
+    pool: Pool | None,
+    q: Any,
+    state: int,
+    values: Any,
+    explores: bool,
+) -> int:
+    """Return an ε-greedy choice among a state's action values, with ties broken at random.
+
+    If it `explores`, a learner with a pool is greedy about what it has yet to find out.
+    """
+    learner = learners[0]
+    if pool is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone.)
+        if explores:
+            exploring.fill_preferences(memory, pool, q, learner.user, state, values)
+            values = pool.preferences
+    learner.choice_stream = advance(learner.choice_stream)
+    return choose(values, GREEDY, learner.epsilon, uniform_pair(learner.choice_stream)[0])
+
+
+@loop
+def observe(
+    learners: Any,
+    memory: Memory,
+    pool: Pool | None,
+    recency: Recency | None,
+    fits: Any,
+    q: Any,
+    reward: float,
+    successor: int,
+    done: bool,
+) -> None:
+    """Learn directly from the last action, and add it to the user's model (equations 1 and 2)."""
+    learner, actions = learners[0], q.shape[1]
+    user, state, action = learner.user, learner.state, learner.action
+    pair, future = state * actions + action, 0.0 if done else state_value(q, successor)
+    back_up(q, pair, reward, future, learner.learning_rate, learner.discount)
+    if pool is not None:
+        pool.states[state].actions_tried += memory.pairs[pair].width == 0
+    outcome = outcome_number(memory, state, action, actions, successor)
+    if learner.compares:
+        add_scores(memory, user, pair, learner.measure, fits, REMOVE)
+    if pool is not None:
+        pooling.turn_to(pool, user)
+        pooling.count_reward(memory, pool, user, state, outcome, reward)
+        _account_for_pair(memory, pool, user, pair, np.float64(-1))
+    record(memory, user, pair, outcome, reward, done, 1 - learner.forgetting)
+    if learner.compares:
+        add_scores(memory, user, pair, learner.measure, fits, ADD)
+    if recency is not None:
+        recency.steps[user] += 1
+        recency.last_tried[user, pair] = recency.steps[user]
+    if pool is not None:
+        _account_for_pair(memory, pool, user, pair, np.float64(1))
+        pool.estimates[pair].edition = 0
+        exploring.update_explored(memory, pool, state, q[state])
+        exploring.count_step(pool, user, reward, successor, done)
+        if pool.totals[0].groups_users:
+            own = pool.users[user]
+            for sibling in range(state * actions, (state + 1) * actions):
+                pool.estimates[sibling].edition = 0  # They rest on the state's reward variance.
+            if own.steps >= max(own.next_regrouping, grouping.FIRST_REGROUPING):
+                grouping.regroup(memory, pool, user)
+            grouping.reweigh(pool, user, _WEIGHT_TOLERANCE)
+
+
+@rule
+def _account_for_pair(memory: Memory, pool: Pool, user: int, pair: int, sign: Any) -> None:
+    if pool.totals[0].groups_users:
+        group = grouping.group_of(pool, user)
+        if sign > 0:
+            grouping.add_to_group(memory, group, user, pair, sign)
+        grouping.add_evidence(memory, pool, user, pair, sign, pool.users[user].evidence)
+        if sign < 0:
+            grouping.add_to_group(memory, group, user, pair, sign)
+
+
+@loop
+def plan(learners: Any, memory: Memory, pool: Pool | None, recency: Recency | None, q: Any) -> None:
+    """Do the planning for the current user that follows a real step (step 7)."""
+    learner = learners[0]
+    if pool is not None:
+        pooling.sweep(learner, memory, pool, q)
+    elif recency is not None:
+        replay_with_bonus(learner, memory, recency, q)
+    else:
+        replay(learner, memory, q, learner.user, learner.planning_steps)
