@@ -6,6 +6,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -63,7 +64,7 @@ def read_network(path: str | os.PathLike[str]) -> nx.Graph[Any]:
             raise ValueError(f"it is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
         if Path(path).suffix.lower() == ".graphml" or b"<graphml" in data[:1000]:
             return _read_graphml(data)
-        return _read_edges(data.decode("utf-8-sig"))
+        return _read_edges(unicodedata.normalize("NFC", data.decode("utf-8-sig")))
     except OSError as error:
         cause = error.strerror
     except UnicodeDecodeError as error:
@@ -108,7 +109,7 @@ def _read_edges(text: str) -> nx.Graph[Any]:
     header = _find_header(lines[:_TOP_LINES])
     if header:
         start, delimiter, names = header
-        rows = list(_rows(lines[start + 1 :], delimiter, len(names)))
+        rows = list(_rows(lines[start + 1 :], delimiter, has_header=True))
     else:
         top = islice((line for _, line in lines if not _is_comment(line)), _TOP_LINES)
         votes = Counter(map(_delimiter, top))
@@ -163,8 +164,8 @@ def _delimiter(line: str) -> str:
     return next((mark for mark in _DELIMITERS if mark in line.strip()), _SPACES)
 
 
-def _rows(lines: list[_Line], delimiter: str, width: int = 0) -> Iterator[_Row]:
-    """Yield each row with its line number. `width` is the header's, if there is one."""
+def _rows(lines: list[_Line], delimiter: str, has_header: bool = False) -> Iterator[_Row]:
+    """Yield each row with its line number."""
     if delimiter == _SPACES:
         yield from ((n, _split(line, _SPACES)) for n, line in lines if not _is_comment(line))
         return
@@ -172,7 +173,7 @@ def _rows(lines: list[_Line], delimiter: str, width: int = 0) -> Iterator[_Row]:
     for number, line in lines:
         if not _is_comment(line):
             kept.append((number, re.sub(r"^([\d\s.,;]+) [#%] .*", r"\1", line)))
-        elif (width or kept) and re.match(rf"\s*[#%]\w+{delimiter}\S", line):
+        elif (has_header or kept) and re.match(rf"\s*[#%][^\s#%]+{delimiter}", line):
             raise ValueError(
                 f"line {number} may be a comment or an edge. Put a space after the comment's "
                 "mark, or quotes around the label"

@@ -47,6 +47,7 @@ def test_the_way_of_saving_does_not_change_the_network(read, text):
     ("text", "nodes"),
     [
         ('Target,Source\n"Lee, Ann",Zoë\n3,Zoë\n', ["Zoë", "Lee, Ann", "3"]),
+        ("from,to\nZoë,b\nb,Zoe\u0308\n", ["Zoë", "b"]),
         ("b a\na c\n", ["b", "a", "c"]),
         ("node1,node2\nnode2,node3\n", ["node1", "node2", "node3"]),
         ("a b {}\nc d {}\n", ["a", "b", "c", "d"]),
@@ -96,6 +97,7 @@ def test_graphml_keeps_declared_order_and_isolated_nodes(tmp_path, kind):
         ("Source,Target\nLee, Ann,Bob\n", "line 2 has more cells"),
         ("Source,Target\n1,2\nSource,Target\n", "line 3 repeats"),
         ("Source,Target\n#cats,#dogs\n", "line 2 may be a comment"),
+        ("Source,Target\n1,2\n#REF!,3\n", "line 3 may be a comment"),
         ('Source,Target\n1,"2\n2,3\n', "line 2 is damaged"),
         ("Ann Lee Bob\nBob Ann Lee\n", "line 1 has more than two ends"),
         ("Source,Target,Type\n1,2,Directed\n2,3,Both\n", "line 3 has the type 'both'"),
