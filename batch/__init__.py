@@ -7,7 +7,13 @@ if TYPE_CHECKING:
     from batch.analysis.results import Results
     from batch.describing.experiment import Experiment
     from batch.reporting.colors import type_color
-    from batch.reporting.figures import curves_figure, line_styles
+    from batch.reporting.figures import (
+        curves_figure,
+        line_styles,
+        phase_diagram,
+        scatter_figure,
+        sensitivity_figure,
+    )
     from batch.reporting.report import write_report
     from batch.running.runner import RunsFailedError, run, run_study
     from batch.storing.manifest import FolderError
@@ -21,8 +27,11 @@ _HOMES = {
     "RunsFailedError": "running.runner",
     "curves_figure": "reporting.figures",
     "line_styles": "reporting.figures",
+    "phase_diagram": "reporting.figures",
     "run": "running.runner",
     "run_study": "running.runner",
+    "scatter_figure": "reporting.figures",
+    "sensitivity_figure": "reporting.figures",
     "to_csv": "storing.spreadsheets",
     "type_color": "reporting.colors",
     "write_report": "reporting.report",
@@ -35,8 +44,11 @@ __all__ = [
     "RunsFailedError",
     "curves_figure",
     "line_styles",
+    "phase_diagram",
     "run",
     "run_study",
+    "scatter_figure",
+    "sensitivity_figure",
     "to_csv",
     "type_color",
     "write_report",

@@ -17,28 +17,28 @@ if TYPE_CHECKING:
     from batch.analysis.results import Results
     from batch.describing.experiment import Experiment
 
-MODELS = ("commons", "maze")
+PAPERS = ("commons", "maze")
 RUNS_FAILED, REFUSED, STOPPED, INTERRUPTED = 1, 2, 3, 130
 _KEPT = "Finished runs are kept, and the same command resumes."
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
-_model_argument = click.argument(
-    "model", type=click.Choice(MODELS, case_sensitive=False), required=False
-)
 _plugin_option = click.option(
     "--plugin",
     "plugins",
     type=_FILE,
     multiple=True,
-    help="A Python file that registers agent types. May be repeated.",
+    help="A Python file that registers models or agent types. May be repeated.",
 )
 _workers_option = click.option(
     "--workers", type=click.IntRange(1), metavar="N", help="Processes to use; all cores by default."
 )
 _scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on a Dask cluster, such as tcp://HOST:8786."
+)
+_replay_option = click.option(
+    "--no-replay", is_flag=True, help="Add runs without checking that the stored ones repeat."
 )
 
 
@@ -68,6 +68,7 @@ def main() -> None:
 @_plugin_option
 @click.option("--check", is_flag=True, help="Check the experiment, print its size and stop.")
 @click.option("--no-report", is_flag=True, help="Store the results, but write no report.")
+@_replay_option
 @_plain_errors()
 def run(
     experiment: Path,
@@ -77,6 +78,7 @@ def run(
     plugins: tuple[Path, ...],
     check: bool,
     no_report: bool,
+    no_replay: bool,
 ) -> None:
     """Run or resume an experiment file, and write its report."""
     if out is None and not check:
@@ -88,12 +90,12 @@ def run(
     click.echo(f"{experiment}: {checked.size}")
     if check or out is None:
         return
-    results = _study(checked, out, workers, scheduler)
+    results = _study(checked, out, workers, scheduler, replay=not no_replay)
     click.echo(f"Results: {out / 'results'}")
     if results.measures and not no_report:
         from batch.reporting.report import write_report
 
-        click.echo(f"Report: {write_report(results)}")
+        click.echo(f"Report: {write_report(results)}\n{results.verdict()}")
     sys.exit(0 if results.complete else RUNS_FAILED)
 
 
@@ -105,13 +107,16 @@ def run(
 @_plain_errors()
 def report(folder: Path, measures: tuple[str, ...]) -> None:
     """Write the page, figures and tables of a results folder."""
+    from batch.analysis.results import Results
     from batch.reporting.report import write_report
 
-    click.echo(f"Report: {write_report(folder, measures)}")
+    _show_warnings(results := Results(folder))
+    click.echo(f"Report: {write_report(results, measures)}")
+    click.echo(results.verdict(next(iter(measures), None)))
 
 
 @main.command()
-@_model_argument
+@click.argument("model", type=click.Choice(PAPERS, case_sensitive=False), required=False)
 @click.option(
     "--runs",
     type=click.IntRange(1),
@@ -132,6 +137,7 @@ def report(folder: Path, measures: tuple[str, ...]) -> None:
 )
 @_workers_option
 @_scheduler_option
+@_replay_option
 @_plain_errors()
 def reproduce(
     model: str | None,
@@ -140,6 +146,7 @@ def reproduce(
     assignments: tuple[str, ...],
     workers: int | None,
     scheduler: str | None,
+    no_replay: bool,
 ) -> None:
     """Run one paper's experiment, or both, and print the findings."""
     if model is None and workers != 1 and scheduler is None:
@@ -147,7 +154,7 @@ def reproduce(
     from batch.papers import reproduce as papers
     from batch.reporting.report import write_report
 
-    changes = papers.share_out(papers.parse_changes(assignments), [model] if model else [*MODELS])
+    changes = papers.share_out(papers.parse_changes(assignments), [model] if model else [*PAPERS])
     experiments = {name: papers.paper_experiment(name, runs, changes[name]) for name in changes}
     for name, experiment in experiments.items():
         folder = (
@@ -157,7 +164,7 @@ def reproduce(
         )
         click.secho(experiment.settings.title, bold=True)
         click.echo(experiment.size)
-        results = _study(experiment, folder, workers, scheduler)
+        results = _study(experiment, folder, workers, scheduler, replay=not no_replay)
         if not results.complete:
             sys.exit(RUNS_FAILED)
         click.echo(f"\n{(findings := papers.write_findings(results))}\n")
@@ -166,16 +173,17 @@ def reproduce(
 
 
 @main.command("list")
-@_model_argument
+@click.argument("model", required=False)
 @_plugin_option
 @_plain_errors()
 def list_types(model: str | None, plugins: tuple[Path, ...]) -> None:
-    """Show the agent types and parameters of one model, or both."""
-    from batch.models.catalog import describe_model
+    """Show the agent types and parameters of one registered model, or of all."""
+    from batch.models.catalog import describe_models
+    from batch.models.finding import model_names
 
     load_plugins(plugins)
     width = min(shutil.get_terminal_size((100, 0)).columns, 120)
-    click.echo("\n\n".join(describe_model(name, width) for name in ([model] if model else MODELS)))
+    click.echo(describe_models([model] if model else model_names(), width))
 
 
 @main.command()
@@ -225,18 +233,32 @@ def load_plugins(plugins: Iterable[Path]) -> None:
 
 
 def _study(
-    experiment: "Experiment", out: Path, workers: int | None, scheduler: str | None
+    experiment: "Experiment",
+    out: Path,
+    workers: int | None,
+    scheduler: str | None,
+    replay: bool = True,
 ) -> "Results":
     from batch.analysis.results import Results
     from batch.running.runner import RunsFailedError, run_study
 
     try:
-        return run_study(experiment, out, workers=workers, scheduler=scheduler)
+        results = run_study(experiment, out, workers=workers, scheduler=scheduler, replay=replay)
     except RunsFailedError as error:
         click.echo(f"{error}\nAll the failures are in {out / 'failures.csv'}.", err=True)
-        return Results(out)
+        results = Results(out)
     except OSError as error:
         raise OSError(f"{error}\n{_KEPT}") from error
     except KeyboardInterrupt:
         click.echo(f"\nInterrupted. {_KEPT}", err=True)
         sys.exit(INTERRUPTED)
+    _show_warnings(results)
+    return results
+
+
+def _show_warnings(results: "Results") -> None:
+    if results.warnings:
+        from batch.reporting.report import warning_lines
+
+        for line in warning_lines(results):
+            click.echo(f"Warning: {line}", err=True)

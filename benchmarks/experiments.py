@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 import tomli_w
 
-from batch.models.finding import BUNDLED, find_model
+from batch.models.finding import find_model
 from benchmarks.harness import Result, one_core
 
 _CYCLES = 3000
@@ -89,7 +89,7 @@ def _large_study(quick: bool) -> Iterator[Result]:
 
 def _every_type(quick: bool) -> Iterator[Result]:
     """Time each type through the command, less the time of a study of one run."""
-    for name in BUNDLED:
+    for name in ("commons", "maze"):
         model, keys = find_model(name), _COMMONS if name == "commons" else {"model": name}
         types = list(model.types)
         with one_core():

@@ -1,5 +1,6 @@
 """Reads a results folder one file at a time, so that memory does not grow with the study."""
 
+import collections
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
@@ -11,15 +12,20 @@ import pandas as pd
 import pyarrow as pa
 
 from batch.analysis.scanning import final_window, scan, time_windows
+from batch.analysis.sensitivity import INDEX_COLUMNS, sobol_indices
 from batch.analysis.statistics import DIFFERENCE_COLUMNS, describe, paired_difference
+from batch.analysis.wording import in_words, with_interval
 from batch.describing.settings import Settings
-from batch.models.players import join
-from batch.storing.manifest import Manifest
-from batch.storing.store import FAILURES_FILE, stored_parts
+from batch.describing.size import counted
+from batch.models.columns import count_rows, join
+from batch.storing.manifest import FolderError, Manifest
+from batch.storing.parts import Contents, stored_parts, table_names
+from batch.storing.store import FAILURES_FILE
 from batch.storing.tables import (
     RUN_COLUMNS,
     common_schema,
     conform,
+    measured_fields,
     parameter_cells,
     parameter_table,
 )
@@ -31,6 +37,12 @@ _MAX_ALL_PAIRS = 8
 _MAX_POINTS = 10_000
 # In the tables of statistics, a parameter with one of these names gets the suffix `_parameter`.
 _OWN_COLUMNS = {"measure", "mean", "sd", "final", "first", "second", *DIFFERENCE_COLUMNS}
+_NUMBER_KINDS = (
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_boolean,
+    pa.types.is_decimal,
+)
 
 
 class Results:
@@ -48,6 +60,8 @@ class Results:
         smooth: The consecutive records that make one point of a curve.
         measures: The numeric measures, the main one first.
         finished_runs: The number of runs that are stored.
+        tables: The names that `frame` takes.
+        warnings: What the model says of its runs, each sentence with the number of runs.
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
@@ -55,7 +69,6 @@ class Results:
         self.manifest = manifest = Manifest.read(self.folder)
         self.settings = Settings.check(manifest.experiment)
         self.time_column = manifest.time_column
-        self.smooth = self.settings.report.smooth or -(-manifest.records // _MAX_POINTS)
         self._parameters = parameter_table(manifest.conditions.values())
         labels = {
             name: name + "_parameter" * (name in _OWN_COLUMNS)
@@ -71,25 +84,37 @@ class Results:
         self.compared = listed[-1] if listed else None
         if manifest.type_parameter in listed:
             self.compared = manifest.type_parameter
-        self._parts = stored_parts(self.folder / "results", manifest)
-        self.finished_runs = sum(len(part.runs) for parts in self._parts.values() for part in parts)
-        self.measures = self._find_measures()
+        self._parts = stored_parts(self.folder, manifest)
+        self.tables = [name.removeprefix("tables/") for name in table_names(self.folder)]
+        self._survey()
         # By measure, and then by condition.
         self._finals: dict[str, dict[str, Columns]] = {}
         self._curves: dict[str, dict[str, Columns]] = {}
+        self._indices: dict[str, pd.DataFrame] = {}
 
-    def _find_measures(self) -> list[str]:
-        found: dict[str, bool] = {}
-        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
-        for parts in self._parts.values():
-            with parts[0].open() as file:
-                schema = file.schema_arrow
-            for field in list(schema)[schema.names.index("run") :]:
-                if field.name not in (*RUN_COLUMNS, self.time_column) and field.type != pa.null():
-                    is_number = any(is_kind(field.type) for is_kind in kinds)
-                    found[field.name] = is_number and found.get(field.name, True)
+    def _survey(self) -> None:
+        """Go through the files' footers."""
+        self.finished_runs, longest = 0, 1
+        self._lost: list[Path] = []
+        warnings: collections.Counter[str] = collections.Counter()
+        schemas: dict[pa.Schema, None] = {}
+        for part in itertools.chain.from_iterable(self._parts.values()):
+            contents = Contents.of(part, self.manifest)
+            self.finished_runs += 0 if contents.lost else len(part.runs)
+            self._lost += contents.lost
+            warnings.update(contents.notes.warnings)
+            longest = max(longest, contents.rows // len(part.runs) - 1)
+            schemas[contents.schema.remove_metadata()] = None
+        self.warnings = dict(warnings.most_common())
+        self.smooth = self.settings.report.smooth or -(-longest // _MAX_POINTS)
+        numeric = [
+            field.name
+            for field in common_schema(map(measured_fields, schemas))
+            if field.name not in (*RUN_COLUMNS, self.time_column)
+            and any(is_kind(field.type) for is_kind in _NUMBER_KINDS)
+        ]
         main = [*self.settings.report.measures[:1], self.manifest.main_measure]
-        return [str(name) for name in dict.fromkeys([*main, *found]) if found.get(str(name))]
+        self.measures = [str(name) for name in dict.fromkeys([*main, *numeric]) if name in numeric]
 
     @property
     def complete(self) -> bool:
@@ -105,14 +130,31 @@ class Results:
             raise ValueError(f"unknown measure {name!r}. {suggest(name, self.measures)}")
         return name or self.measures[0]
 
+    def label(self, measure: str | None = None) -> str:
+        """Return the model's own description of a measure, or of the time column."""
+        name = measure or self.check_measure(None)
+        return self.manifest.labels.get(name, name.replace("_", " "))
+
+    def higher_is_better(self, measure: str | None = None) -> bool | None:
+        """Say whether more of a measure is better, or return None if nobody has said."""
+        name, stated = self.check_measure(measure), self.settings.report.higher_is_better
+        if name == self.measures[0] and stated is not None:
+            return stated
+        return self.manifest.higher_is_better if name == self.manifest.main_measure else None
+
     def frame(self, table: str = "results") -> pd.DataFrame:
-        """Return all of the table "results" or "agents", by condition and then by run."""
+        """Return all of "results", "agents" or a collector's table, by condition and by run."""
+        if table != "results" and self._lost:
+            raise FolderError(f"{self._lost[0]} is gone. Run the experiment again to make it anew.")
+        if table not in ("results", "agents"):
+            if (name := table.removeprefix("tables/")) not in self.tables:
+                raise ValueError(f"unknown table {table!r}. {suggest(table, self.tables)}")
+            table = f"tables/{name}"
         tables = []
-        for key, parts in stored_parts(self.folder / table, self.manifest).items():
+        for key, parts in stored_parts(self.folder, self.manifest, table).items():
             for part in parts:
                 with part.open() as file:
-                    names = file.schema_arrow.names
-                    tables.append((key, file.read(names[names.index("run") :])))
+                    tables.append((key, file.read(measured_fields(file.schema_arrow).names)))
         if not tables:
             return pd.DataFrame(columns=[*self.conditions, *RUN_COLUMNS, self.time_column])
         cells = parameter_cells(self.manifest.conditions)
@@ -179,6 +221,66 @@ class Results:
             }
         )
 
+    def ranking(self, measure: str | None = None) -> pd.DataFrame:
+        """Return the `summary` with the best first, or the highest if it is unknown which is."""
+        ascending = self.higher_is_better(measure) is False
+        return self.summary(measure).sort_values("mean", ascending=ascending, kind="stable")
+
+    def verdict(self, measure: str | None = None) -> str:
+        """Return one line that says which condition ends best, or which parameter matters most."""
+        label = self.label(measure := self.check_measure(measure))
+        if self.manifest.design and self.complete and len(indices := self.sensitivity(measure)):
+            top = indices.iloc[0]
+            shared = {name: top[name] for name in self.swept if name not in self.sampled}
+            index = with_interval(top["total"], top["total_low"], top["total_high"])
+            where = f", with {in_words(shared)}" if shared else ""
+            return (
+                f"{top['parameter']} matters most to the final {label}{where}: total index {index}."
+            )
+        ranking = self.ranking(measure).dropna(subset="mean").head(2)
+        if ranking.empty:
+            return f"No run has a final {label}."
+        best, *others = ranking.to_dict("records")
+        mean = with_interval(best["mean"], best["low"], best["high"])
+        if not others:
+            return f"The final {label} is {mean}, from {counted(best['runs'], 'run')}."
+        keys = [list(self._parts)[place] for place in ranking.index]
+        gap = self._difference(measure, *keys)
+        lead = "clearly ahead of" if gap["differs"] else "but not clearly ahead of"
+        word = "lowest" if self.higher_is_better(measure) is False else "highest"
+        first = {name: best[name] for name in self.swept}
+        second = {name: others[0][name] for name in self.swept if others[0][name] != best[name]}
+        return f"{in_words(first)} has the {word} final {label}, {mean}, {lead} {in_words(second)}."
+
+    def sensitivity(self, measure: str | None = None) -> pd.DataFrame:
+        """Return the Sobol indices of the final mean, largest first, for `sampler = "saltelli"`.
+
+        A row has the swept lists' values, a sampled `parameter`, and its `first_order` and `total`
+        index, each with the `_low` and `_high` end of its 95% interval. Values of the lists at
+        which some point has no final mean are left out.
+        """
+        if not self.manifest.design:
+            raise ValueError('Sobol indices need a study with sampler = "saltelli".')
+        if (measure := self.check_measure(measure)) not in self._indices:
+            self._indices[measure] = self._sobol_indices(measure)
+        return self._indices[measure].copy()
+
+    def _sobol_indices(self, measure: str) -> pd.DataFrame:
+        means = dict(zip(self._parts, self.summary(measure)["mean"], strict=True))
+        listed = [name for name in self.swept if name not in self.sampled]
+        # The design takes the ranges in the order of their own names.
+        names = [
+            label for _, label in sorted(zip(self.manifest.sampled, self.sampled, strict=True))
+        ]
+        rows = []
+        for shared, points in groups(self.conditions.loc[self.manifest.design], listed):
+            outputs = np.array([means.get(key, np.nan) for key in points.index])
+            if np.isfinite(outputs).all():
+                indices = sobol_indices(outputs.reshape(-1, len(names) + 2))
+                rows += [[*shared.values(), *row] for row in zip(names, *indices, strict=True)]
+        table = pd.DataFrame(rows, columns=[*listed, "parameter", *INDEX_COLUMNS])
+        return table.sort_values("total", ascending=False, kind="stable", ignore_index=True)
+
     def differences(self, measure: str | None = None) -> pd.DataFrame:
         """Return paired differences of final means between the values of `compared`.
 
@@ -188,19 +290,22 @@ class Results:
         """
         if self.compared is None:
             return pd.DataFrame()
-        finals = self._final_columns(measure)
         others = [name for name in self.swept if name != self.compared]
         values = self.conditions[self.compared].to_dict()
         rows = []
-        for shared, group in groups(self.conditions.loc[list(finals)], others):
+        for shared, group in groups(self.conditions.loc[list(self._parts)], others):
             pairs = itertools.combinations(group.index, 2)
             most = None if len(group) <= _MAX_ALL_PAIRS else len(group) - 1
             for second, first in itertools.islice(pairs, most):
-                one, other = finals[first], finals[second]
-                _, here, there = np.intersect1d(one["run"], other["run"], return_indices=True)
-                found = paired_difference(one["final"][here], other["final"][there])
+                found = self._difference(measure, first, second)
                 rows.append([*shared.values(), values[first], values[second], *found.values()])
         return pd.DataFrame(rows, columns=[*others, "first", "second", *DIFFERENCE_COLUMNS])
+
+    def _difference(self, measure: str | None, first: str, second: str) -> dict[str, Any]:
+        finals = self._final_columns(measure)
+        one, other = finals[first], finals[second]
+        _, here, there = np.intersect1d(one["run"], other["run"], return_indices=True)
+        return paired_difference(one["final"][here], other["final"][there])
 
     def _final_columns(self, measure: str | None) -> dict[str, Columns]:
         self.read_ahead([measure := self.check_measure(measure)], curves=False)
@@ -208,7 +313,7 @@ class Results:
 
     def _labelled(self, found: Mapping[str, Columns]) -> pd.DataFrame:
         """Join the rows of several conditions, and put the swept parameters before them."""
-        lengths = [len(next(iter(columns.values()))) for columns in found.values()]
+        lengths = list(map(count_rows, found.values()))
         swept = self.conditions.loc[list(found), self.swept]
         labels = swept.iloc[np.repeat(np.arange(len(found)), lengths)].reset_index(drop=True)
         return pd.concat([labels, pd.DataFrame(join(list(found.values())))], axis=1)

@@ -9,8 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from batch.analysis.statistics import RunningCurve
-from batch.models.players import join
-from batch.storing.store import StoredPart
+from batch.models.columns import join
+from batch.storing.parts import StoredPart
 from mesa_learners.model import Columns
 
 Array = NDArray[Any]
@@ -46,21 +46,23 @@ def scan(
 ) -> tuple[dict[str, Columns], dict[str, Columns]]:
     """Return, by measure, each run's means in the windows, and the curve across runs.
 
-    A point of a curve is the mean of `smooth` rows of each run, at the time of the first.
+    A point of a curve is the mean of `smooth` records of each run, at the time of the first.
     With None, no curves are made. Values that are missing or not finite are left out.
     """
     means: dict[str, list[Columns]] = {measure: [] for measure in measures}
     curves = {measure: RunningCurve() for measure in measures if smooth}
+    passed: Array = np.empty(0, np.int64)
     for part in parts:
         with part.open() as file:
             table = file.read(["run", time_column, *measures], use_threads=False)
         runs, times = table["run"].to_numpy() - part.runs.start, table[time_column].to_numpy()
         inside = windows(runs, times)
         if smooth:
-            counts = np.bincount(runs)
-            is_first = (np.arange(len(runs)) - (counts.cumsum() - counts)[runs]) % smooth == 0
+            is_first = _starts_of_points(runs, times, smooth)
             points = is_first.cumsum() - 1
             places, distinct = pd.factorize(times[is_first], sort=True)
+            goes_on = np.append(runs[is_first][1:] == runs[is_first][:-1], False)
+            passed = np.union1d(passed, distinct[np.bincount(places, goes_on) > 0])
         for measure in measures:
             values = np.full(len(table), np.nan)
             if measure in table.column_names:
@@ -71,12 +73,35 @@ def scan(
             }
             means[measure].append({"run": np.array(part.runs)} | found)
             if smooth:
-                smoothed = values if smooth == 1 else _means(points, values, len(places))
+                smoothed = values if is_first.all() else _means(points, values, len(places))
                 curves[measure].add(distinct, places, smoothed)
     return (
         {measure: join(blocks) for measure, blocks in means.items()},
-        {measure: curve.columns(time_column) for measure, curve in curves.items()},
+        {measure: _shared(curve, time_column, passed) for measure, curve in curves.items()},
     )
+
+
+def _starts_of_points(runs: Array, times: Array, smooth: int) -> Array:
+    """Mark the first row of each point. A run's rows at one time are one record."""
+    starts_run = np.append(True, runs[1:] != runs[:-1])
+    starts_record = starts_run | np.append(True, times[1:] != times[:-1])
+    if smooth == 1:
+        return np.asarray(starts_record)
+    records = starts_record.cumsum()
+    within_run = records - np.maximum.accumulate(records * starts_run)
+    return np.asarray(starts_record & (within_run % smooth == 0))
+
+
+def _shared(curve: RunningCurve, time_column: str, passed: Array) -> Columns:
+    """Return a curve without the times at which one run ended while longer ones went unrecorded."""
+    columns = curve.columns(time_column)
+    times = columns[time_column]
+    is_passed = np.isin(times, passed)
+    # A measure may have a value only in each run's last row.
+    if not is_passed.any():
+        return columns
+    kept = is_passed | (times == times[-1])
+    return {name: column[kept] for name, column in columns.items()}
 
 
 def _means(groups: Array, values: Array, count: int) -> Array:

@@ -56,20 +56,24 @@ class ReportSettings(Table):
     final_share: float = Field(
         0.1, gt=0, le=1, description="The share of each run's records in its final window."
     )
+    higher_is_better: bool | None = Field(
+        None, description="Whether more of the main measure is better."
+    )
 
 
 class Settings(Table):
     """An experiment as it is written, before it is checked against its model."""
 
     title: str = Field("", description="The heading of the report.")
-    model: str = Field(description='"commons", "maze" or "package.module:Class".')
+    model: str = Field(description='a registered name, such as "commons", or "module:Class".')
     runs: int = Field(10, ge=1, description="Runs of each condition.")
     steps: int | None = Field(None, ge=1, description="Mesa steps in a run, at most.")
     seed: int = Field(1, ge=0, le=MAX_SEED, description="The seed that the runs' seeds come from.")
     record_every: int = Field(1, ge=1, description="Keep one step in this many.")
     record_agents: bool = Field(False, description="Also keep each agent's measures.")
+    measures: list[str] = Field([], description="Attributes of the model to record.")
     samples: int | None = Field(None, ge=1, description="Points to draw from the ranges.")
-    sampler: Literal["latin-hypercube", "sobol"] = Field(
+    sampler: Literal["latin-hypercube", "sobol", "saltelli"] = Field(
         "latin-hypercube", description="How the points are drawn."
     )
     folder: str = Field(".", description="Where the model's module and relative paths are found.")

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from batch.describing.settings import Settings, Table
-from batch.models.players import Engine
+from batch.models.adapter import Adapter
+from batch.models.annotations import depth_of
 from mesa_learners.parameters import ParameterError
 
 
@@ -53,28 +54,32 @@ class Sweep:
         ranges: The range of each parameter that is.
     """
 
-    def __init__(self, settings: Settings, engine: Engine) -> None:
+    def __init__(self, settings: Settings, adapter: Adapter) -> None:
         self._settings = settings
         self.lists: dict[str, list[Any]] = {}
         self.ranges: dict[str, Range] = {}
         for name, value in settings.parameters.items():
-            if isinstance(value, dict) and value.keys() & {"low", "high", "min", "max"}:
-                self.ranges[name] = Range.check_within(name, {"whole": engine.whole(name)} | value)
+            if _is_range(value):
+                whole = adapter.is_whole(name, value.get("low"), value.get("high"))
+                self.ranges[name] = Range.check_within(name, {"whole": whole} | value)
             elif value == []:
                 raise ParameterError({name: "the list is empty, so there is nothing to run"})
-            elif isinstance(value, list) and not _is_one_value(value, engine.takes_list(name)):
+            elif isinstance(value, list) and not _is_one_value(value, adapter.list_depth(name)):
                 self.lists[name] = value
             else:
                 self.lists[name] = [value]
         self._check_samples()
 
     def _check_samples(self) -> None:
-        samples = self._settings.samples
+        samples, sampler = self._settings.samples, self._settings.sampler
+        if sampler == "saltelli" and len(self.ranges) < 2:
+            problem = "needs ranges, such as { low = 0.1, high = 0.9 }, for two or more parameters"
+            raise ParameterError({"sampler": f'"saltelli" {problem}'})
         if self.ranges and samples is None:
             problem = f"is missing. Say how many points to draw for {', '.join(self.ranges)}."
         elif samples and not self.ranges:
             problem = "no parameter has a range to sample, such as { low = 0.1, high = 0.9 }"
-        elif samples and self._settings.sampler == "sobol" and samples.bit_count() != 1:
+        elif samples and sampler != "latin-hypercube" and samples.bit_count() != 1:
             problem = (
                 f"should be a power of 2 for Sobol points, such as {2 ** samples.bit_length()}"
             )
@@ -85,7 +90,10 @@ class Sweep:
     @property
     def count(self) -> int:
         """The number of conditions, found without making them."""
-        return math.prod(map(len, self.lists.values())) * (self._settings.samples or 1)
+        points = self._settings.samples or 1
+        if self._settings.sampler == "saltelli":
+            points *= len(self.ranges) + 2
+        return math.prod(map(len, self.lists.values())) * points
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         points = self._points()
@@ -95,17 +103,48 @@ class Sweep:
                 yield {name: values[name] for name in self._settings.parameters}
 
     def _points(self) -> list[tuple[Any, ...]]:
-        if self._settings.samples is None:
+        settings = self._settings
+        if settings.samples is None:
             return [()]
-        from scipy.stats import qmc  # Slow to import, and most experiments sample nothing.
-
-        sampler = qmc.Sobol if self._settings.sampler == "sobol" else qmc.LatinHypercube
-        shares = sampler(len(self.ranges), rng=self._settings.seed).random(self._settings.samples)
+        shares = unit_points(settings.sampler, len(self.ranges), settings.samples, settings.seed)
         # By name, so that the order of the lines in the file does not matter.
         by_name = dict(zip(sorted(self.ranges), shares.T, strict=True))
         columns = [span.values_at(by_name[name]) for name, span in self.ranges.items()]
         return list(zip(*columns, strict=True))
 
 
-def _is_one_value(values: list[Any], takes_list: bool) -> bool:
-    return takes_list and not any(isinstance(value, list | str) for value in values)
+def unit_points(sampler: str, dimensions: int, samples: int, seed: int) -> NDArray[np.float64]:
+    """Return a sampler's points in the unit cube, a row each.
+
+    Saltelli's design has `dimensions + 2` consecutive rows for each sample: a point A, a point B,
+    and then A with each coordinate in turn taken from B.
+    """
+    from scipy.stats import qmc  # Slow to import, and most experiments sample nothing.
+
+    if sampler != "saltelli":
+        engine = qmc.Sobol if sampler == "sobol" else qmc.LatinHypercube
+        return engine(dimensions, rng=seed).random(samples)
+    pairs = qmc.Sobol(2 * dimensions, rng=seed).random(samples).reshape(samples, 2, dimensions)
+    crossed = np.where(np.eye(dimensions, dtype=bool), pairs[:, 1:], pairs[:, :1])
+    return np.concatenate([pairs, crossed], axis=1).reshape(-1, dimensions)
+
+
+def flatten(parameters: Mapping[str, Any], adapter: Adapter) -> dict[str, Any]:
+    """Return parameters in which TOML's `steward.patience = 2` is the key "steward.patience"."""
+    flat: dict[str, Any] = {}
+    for name, value in parameters.items():
+        entries = {name: value}
+        if isinstance(value, dict) and value and not _is_range(value) and adapter.is_group(name):
+            entries = {f"{name}.{key}": setting for key, setting in value.items()}
+        if twice := entries.keys() & flat.keys():
+            raise ParameterError(dict.fromkeys(twice, "is set twice"))
+        flat |= entries
+    return flat
+
+
+def _is_range(value: Any) -> bool:
+    return isinstance(value, dict) and bool(value.keys() & {"low", "high", "min", "max"})
+
+
+def _is_one_value(values: list[Any], depth: int) -> bool:
+    return depth_of(values) <= depth and not any(isinstance(value, str) for value in values)

@@ -1,28 +1,32 @@
-"""Runs any Mesa model through `mesa.batch_run`, with the same rows on every Mesa version."""
+"""Runs any Mesa model, with the same rows on every Mesa version."""
 
-import contextlib
 import copy
 import inspect
-import random
 import sys
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import mesa
-import numpy as np
-import pandas as pd
 
-from batch.describing.settings import Settings
-from batch.models.players import AGENT_ID, Engine, Shape, outer_types
-from mesa_learners.model import Columns
+from batch.models.adapter import (
+    Adapter,
+    Recording,
+    Run,
+    Shape,
+    ShouldStop,
+    may_end_itself,
+    seeded_globals,
+)
+from batch.models.annotations import depth_of, outer_types
+from batch.models.stepping import Reader, collector_of, step_through
 from mesa_learners.parameters import ParameterError, suggest
 
 _SEED_NAMES = ("rng", "seed")
-_GLOBAL_GENERATORS = threading.Lock()
+# A measure may exist in only some conditions. This many are built in search of it.
+_MAX_EXAMPLES = 32
 
 
-class MesaEngine(Engine):
+class MesaAdapter(Adapter):
     """Runs a model that takes its parameters by name, or in a Mesa `Scenario`."""
 
     time_column = "Step"
@@ -46,20 +50,24 @@ class MesaEngine(Engine):
             self._annotations |= inspect.get_annotations(self._scenario)
         for name in _SEED_NAMES:
             self.defaults.pop(name, None)
+        self._examples: list[Shape] = []
 
-    def whole(self, name: str) -> bool:
-        """Go by the annotation, or by the default if there is none."""
+    def is_whole(self, name: str, low: Any, high: Any) -> bool:
+        """Go by the annotation, or else by how the default and the ends are written."""
         annotation = self._annotations.get(name, inspect.Parameter.empty)
-        if annotation is inspect.Parameter.empty:
-            return type(self.defaults.get(name)) is int
-        return outer_types(annotation) - {type(None)} in ({int}, {"int"})
+        if annotation is not inspect.Parameter.empty:
+            return outer_types(annotation) - {type(None)} in ({int}, {"int"})
+        # With `tax=0`, a range from 0 to 1 is one of fractions.
+        return {type(self.defaults.get(name)), type(low), type(high)} == {int} and high - low > 1
 
-    def takes_list(self, name: str) -> bool:
+    def list_depth(self, name: str) -> int:
         """Go by the default."""
-        return isinstance(self.defaults.get(name), list | tuple)
+        return depth_of(self.defaults.get(name))
 
-    def check(self, values: Mapping[str, Any], settings: Settings) -> tuple[dict[str, Any], Shape]:
-        """Check the names. Only the model can judge the values, and it does so in each run."""
+    def check(
+        self, values: Mapping[str, Any], seed: int, recording: Recording
+    ) -> tuple[dict[str, Any], Shape]:
+        """Check the names, and look at one model. It judges the other values in each run."""
         problems = {
             name: f"unknown parameter. {suggest(name, self.defaults)}"
             for name in values
@@ -69,27 +77,63 @@ class MesaEngine(Engine):
             for name, default in self.defaults.items()
             if default is inspect.Parameter.empty and name not in values
         }
-        if problems or settings.steps is None:
-            raise ParameterError(problems or {"steps": "is missing. Say how long a run may be."})
-        return dict(values), Shape(settings.steps)
+        if problems:
+            raise ParameterError(problems)
+        found = {name for example in self._examples for name in example.measures}
+        is_in_doubt = not self._examples or not found >= set(recording.measures)
+        if is_in_doubt and len(self._examples) < _MAX_EXAMPLES:
+            with seeded_globals(seed):
+                self._examples.append(self._look_at_one(values, seed, recording))
+        return dict(values), self._examples[-1]
 
-    def run(
-        self, values: Mapping[str, Any], seed: int, settings: Settings
-    ) -> tuple[Columns, Columns]:
-        """Return the rows at every `record_every`-th step, and at the last."""
-        assert settings.steps is not None
-        with _seeded_globals(seed):
-            # A copy, in case the model changes a list that it is given.
-            recorder = _Recorder(self._build(copy.deepcopy(values), seed), settings.steps)
-            mesa.batch_run(
-                lambda **_: recorder.model,  # type: ignore[arg-type]
-                {},
-                max_steps=settings.steps,
-                display_progress=False,
+    def _look_at_one(self, values: Mapping[str, Any], seed: int, recording: Recording) -> Shape:
+        try:
+            model = self._build(values, seed)
+            agents, collector = len(model.agents), collector_of(model)
+            collected = list(map(str, collector.model_vars)) if collector else []
+            collected += [f"{name}_measure" for name in collected if name in (*values, "Step")]
+            if not all(name in collected or hasattr(model, name) for name in recording.measures):
+                model.step()  # It may set the attribute.
+            may_end = may_end_itself(model)
+            attributes = [name for name in recording.measures if hasattr(model, name)]
+            _release(model)
+        except (Exception, SystemExit):
+            # The run will fail too, and be reported with its seed.
+            return Shape(recording.steps, recording.steps is None, measures=recording.measures)
+        name = self.model.__name__
+        own = [key for key in vars(model).keys() - vars(mesa.Model()) if not key.startswith("_")]
+        if collector is None and not recording.measures:
+            problem = (
+                f"is missing, and {name} has no mesa.DataCollector named `datacollector`. "
+                f"List the attributes to record, as in measures = {sorted(own) or ['total']}"
             )
-        return recorder.rows(settings.record_every, settings.record_agents)
+            raise ParameterError({"measures": problem})
+        if recording.steps is None and not may_end:
+            problem = f"is missing. {name} and its agents never set `running` to end a run."
+            raise ParameterError({"steps": problem})
+        measures = (*collected, *attributes, *sorted(own))
+        return Shape(recording.steps, may_end, agents, measures=measures)
+
+    def _run(
+        self, values: Mapping[str, Any], seed: int, recording: Recording, should_stop: ShouldStop
+    ) -> Run:
+        model = self._build(values, seed)
+        reader = Reader(lambda step: {self.time_column: step})
+        tables = step_through(model, reader, recording, should_stop)
+        _release(model)
+        if not (tables["results"] or should_stop()):
+            raise ValueError(
+                f"{self.model.__name__} collected nothing. Call datacollector.collect in its step."
+            )
+        if len(tables["results"]) == 1 and not any(tables[name] for name in list(tables)[1:]):
+            raise ValueError(
+                f"{self.model.__name__} recorded no measure. Agent reporters need "
+                "record_agents = true, and attributes need to be listed in `measures`."
+            )
+        return Run(tables)
 
     def _build(self, values: Mapping[str, Any], seed: int) -> Any:
+        values = copy.deepcopy(values)  # The model may change a list that it is given.
         if self._scenario:
             direct = {name: value for name, value in values.items() if name in self._arguments}
             rest = {name: value for name, value in values.items() if name not in direct}
@@ -101,9 +145,15 @@ class MesaEngine(Engine):
             """Hands Mesa the seed of a model whose constructor takes none."""
 
             def __init__(self, *arguments: Any, **options: Any) -> None:
-                super().__init__(*arguments, **options | {"seed": None, "rng": seed})
+                options.pop("seed", None)
+                super().__init__(*arguments, **options | {"rng": seed})
 
         return type(self.model.__name__, (self.model, Seeded), {})(**values)
+
+
+def _release(model: Any) -> None:
+    # Mesa 3.3 numbers agents in a global table, which would keep every model alive.
+    getattr(mesa.Agent, "_ids", {}).pop(model, None)
 
 
 def _scenario_class(model: type[Any]) -> type[Any] | None:
@@ -121,80 +171,3 @@ def _scenario_class(model: type[Any]) -> type[Any] | None:
         )
     ]
     return min(scenarios, key=lambda scenario: scenario.__name__ == "Scenario", default=None)
-
-
-@contextlib.contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random`, which many models use in place of their own."""
-    with _GLOBAL_GENERATORS:
-        states = random.getstate(), np.random.get_state()
-        # Another seed than the model's, or `random` would repeat `model.random`.
-        random.seed(f"global {seed}")
-        np.random.seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])
-
-
-class _Recorder:
-    """Ends a model after exactly `steps` steps, and notes the step of each collection.
-
-    On Mesa 3.3, `batch_run` takes a step too many, drops the last row of a model that stops
-    itself, and fails on one that does not collect at every step. So it is left nothing to
-    gather, and the rows are read from the model's own collector.
-    """
-
-    def __init__(self, model: Any, steps: int) -> None:
-        if not isinstance(getattr(model, "datacollector", None), mesa.DataCollector):
-            raise ValueError(
-                f"{type(model).__name__} records nothing: "
-                "it needs a mesa.DataCollector named `datacollector`."
-            )
-        self.model, self._collector, self._limit = model, model.datacollector, steps
-        self._steps: list[int] = []
-        self._step, model.step = model.step, self._advance
-        self._note()
-
-    def _advance(self) -> None:
-        self._step()
-        self._note()
-
-    def _note(self) -> None:
-        collected = max(map(len, self._collector.model_vars.values()), default=0)
-        self._steps += [self.model.steps] * (collected - len(self._steps))
-        if self.model.steps >= self._limit or not self.model.running:
-            self.model.running, self.model.datacollector = False, mesa.DataCollector()
-            # Mesa 3.3 numbers agents in a global table, which would keep every model alive.
-            getattr(mesa.Agent, "_ids", {}).pop(self.model, None)
-
-    def rows(self, every: int, with_agents: bool) -> tuple[Columns, Columns]:
-        """Return the model's rows and the agents' rows."""
-        collector = self._collector
-        frame = pd.DataFrame(collector.model_vars, index=pd.Index(self._steps, name="Step"))
-        agents = []
-        if with_agents and collector.agent_reporters:
-            agents.append(collector.get_agent_vars_dataframe())
-        if with_agents:
-            agents += map(collector.get_agenttype_vars_dataframe, collector.agenttype_reporters)
-        agent_frame = pd.concat(agents) if agents else pd.DataFrame()
-        if frame.empty and agent_frame.empty:
-            raise ValueError(
-                f"{type(self.model).__name__} collected nothing. Its step should call "
-                "datacollector.collect, and agent reporters need record_agents = true."
-            )
-        if frame.empty:
-            frame = pd.DataFrame(index=agent_frame.index.unique("Step"))
-        if len(agents) > 1:
-            agent_frame = agent_frame.groupby(["Step", AGENT_ID]).first()
-        return _thin(frame[~frame.index.duplicated(keep="last")], every), _thin(agent_frame, every)
-
-
-def _thin(frame: pd.DataFrame, every: int) -> Columns:
-    if not len(frame):
-        return {}
-    frame = frame.rename(columns={name: f"{name}_measure" for name in frame.index.names})
-    frame = frame.reset_index().astype({"Step": np.int64})
-    kept = frame[(frame["Step"] % every == 0) | (frame["Step"] == frame["Step"].max())]
-    return {str(name): column.to_numpy() for name, column in kept.items()}

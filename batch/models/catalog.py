@@ -4,28 +4,43 @@ import inspect
 import json
 import textwrap
 import typing
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from batch.models.finding import find_model
 from mesa_learners import LearningModel, Parameters
 
 
-def describe_model(name: str, width: int) -> str:
-    """Return a bundled model's types and parameters, in lines of at most `width`."""
-    model: type[LearningModel] = find_model(name)
-    types = {type_name: summary(entry) for type_name, entry in model.types.items()}
-    parameters = {
-        parameter: _describe_parameter(model.Parameters, parameter)
-        for parameter in sorted(
-            model.Parameters.model_fields, key=lambda each: each != model.type_parameter
-        )
+def describe_models(names: Sequence[str], width: int) -> str:
+    """Return some models' types and parameters, in lines of at most `width`.
+
+    Games have most of these in common, so each is described at its first mention only.
+    """
+    sections: list[str] = []
+    described: dict[tuple[str, str, str], str] = {}
+    for name in names:
+        model = find_model(name)
+        sections.append(textwrap.fill(f'Model "{name}": {summary(model)}', width))
+        for heading, rows in _tables(model).items():
+            first = {key: described.setdefault((heading, key, rows[key]), name) for key in rows}
+            own = {key: text for key, text in rows.items() if first[key] == name}
+            for other in dict.fromkeys(home for home in first.values() if home != name):
+                own[f'As for "{other}"'] = ", ".join(key for key in rows if first[key] == other)
+            if own:
+                sections.append(f'Model "{name}": {heading}\n{_columns(own, width)}')
+    return "\n\n".join(sections)
+
+
+def _tables(model: type[Any]) -> dict[str, dict[str, str]]:
+    if not issubclass(model, LearningModel):
+        return {}
+    type_parameter = getattr(model, "type_parameter", None)
+    names = sorted(model.Parameters.model_fields, key=lambda each: each != type_parameter)
+    types = getattr(model, "types", {})
+    return {
+        f"values of {type_parameter}": {name: summary(entry) for name, entry in types.items()},
+        "parameters": {name: _describe_parameter(model.Parameters, name) for name in names},
     }
-    return "\n\n".join(
-        [
-            f'Model "{name}": values of {model.type_parameter}\n{_columns(types, width)}',
-            f'Model "{name}": parameters\n{_columns(parameters, width)}',
-        ]
-    )
 
 
 def allowed_values(parameters: type[Parameters], name: str) -> str:
@@ -36,12 +51,15 @@ def allowed_values(parameters: type[Parameters], name: str) -> str:
 
 def default_of(parameters: type[Parameters], name: str) -> str:
     """Return a parameter's default as an experiment file would have it."""
-    default = parameters.model_fields[name].default
+    default = parameters.model_fields[name].get_default(call_default_factory=True)
+    if parameters.model_fields[name].is_required():
+        return "none; it must be given"
     return "none" if default is None else json.dumps(default, default=str)
 
 
 def _describe_parameter(parameters: type[Parameters], name: str) -> str:
-    text = f"{parameters.model_fields[name].description} Default: {default_of(parameters, name)}."
+    description = parameters.model_fields[name].description or ""
+    text = f"{description} Default: {default_of(parameters, name)}.".lstrip()
     return f"{text} Allowed: {allowed}." if (allowed := allowed_values(parameters, name)) else text
 
 

@@ -1,4 +1,4 @@
-"""Finds the model that an experiment names, and the engine that runs it."""
+"""Finds the model that an experiment names, and the adapter that runs it."""
 
 import importlib
 import sys
@@ -8,23 +8,32 @@ from typing import Any
 
 import mesa
 
-from batch.models.any_model import MesaEngine
-from batch.models.players import BlockEngine, Engine
+import commons_model  # noqa: F401  Importing a model registers it.
+import maze_model  # noqa: F401
+from batch.models.adapter import Adapter
+from batch.models.any_model import MesaAdapter
+from batch.models.learning import LearningAdapter
 from mesa_learners import LearningModel
+from mesa_learners.model import models as registry
 from mesa_learners.parameters import ParameterError, suggest
 
-BUNDLED = {"commons": "commons_model:CommonsModel", "maze": "maze_model:MazeModel"}
+
+def model_names() -> list[str]:
+    """Return the name of every registered model."""
+    return list(registry)
 
 
 def find_model(name: str, folders: Sequence[Path] = ()) -> type[Any]:
-    """Return a bundled model, or import `package.module:Class`, looking in `folders` too."""
-    module_name, _, class_name = BUNDLED.get(name, name).partition(":")
+    """Return a registered model, or import `package.module:Class`, looking in `folders` too."""
+    if (registered := registry.get(name.strip().lower())) is not None:
+        return registered
+    module_name, _, class_name = name.partition(":")
     if not class_name or not all(part.isidentifier() for part in module_name.split(".")):
-        choices = suggest(name, [*BUNDLED, "package.module:Class"])
-        raise ParameterError({"model": f"unknown model {name!r}. {choices}"})
-    if name not in BUNDLED:
-        # Last, so that a user's batch.py or random.py hides no other module.
-        sys.path += [place for place in dict.fromkeys(map(str, folders)) if place not in sys.path]
+        choices = suggest(name, [*registry, "package.module:Class"])
+        hint = "A model that a file of yours registers needs --plugin FILE."
+        raise ParameterError({"model": f"unknown model {name!r}. {choices} {hint}"})
+    # Last, so that a user's batch.py or random.py hides no other module.
+    sys.path += [place for place in dict.fromkeys(map(str, folders)) if place not in sys.path]
     try:
         module = importlib.import_module(module_name)
     except Exception as error:
@@ -45,13 +54,11 @@ def is_model(value: object) -> bool:
 
 def model_name(model: type[Any]) -> str:
     """Return the name by which an experiment file calls a class."""
-    for name, path in BUNDLED.items():
-        if path == f"{model.__module__.partition('.')[0]}:{model.__qualname__}":
-            return name
-    return f"{model.__module__}:{model.__qualname__}"
+    names = (name for name, entry in registry.items() if entry is model)
+    return next(names, f"{model.__module__}:{model.__qualname__}")
 
 
-def engine_for(model: type[Any]) -> Engine:
-    """Return the block engine for a model that can run in blocks, and Mesa's for any other."""
-    in_blocks = issubclass(model, LearningModel) and model.run_steps is not LearningModel.run_steps
-    return BlockEngine(model) if in_blocks else MesaEngine(model)
+def adapter_for(model: type[Any]) -> Adapter:
+    """Return the adapter that can run a class of model."""
+    has_rows = issubclass(model, LearningModel) and hasattr(model, "time_column")
+    return LearningAdapter(model) if has_rows else MesaAdapter(model)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from batch.analysis.results import Results, groups
-from batch.describing.experiment import Experiment, counted
+from batch.describing.experiment import Experiment
 from batch.describing.settings import read_toml
+from batch.describing.size import counted
 from batch.models.finding import find_model
 from batch.reporting.figures import curves_figure
 from batch.reporting.report import save_figure

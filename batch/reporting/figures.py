@@ -1,23 +1,29 @@
-"""Figures of a study. They use no pyplot state, so any thread can draw them."""
+"""Figures of a study. They use no pyplot state, so any thread can draw them.
+
+Each takes a study, a measure (the main one by default), and:
+    where: Values of swept parameters, to draw only their rows.
+    ax: Matplotlib axes to draw in, one for each panel.
+    width: The width of a new figure in inches, such as 3.4 for a journal's column.
+"""
 
 import collections
 import itertools
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
 from batch.analysis.results import Results, groups
+from batch.analysis.wording import shown
+from batch.reporting.canvas import Canvas, GivenAxes, plain
 from batch.reporting.colors import PALETTE, type_color
+from mesa_learners.parameters import suggest
 
 MAX_PANELS = 24
 MAX_LINES = 24
@@ -25,57 +31,81 @@ _MAX_POINTS = 600
 # Dashes alone do not show on a noisy curve.
 _MARKERS = {"solid": "", "dashed": "s", "dotted": "^", "dashdot": "D"}
 
+Where = Mapping[str, Any] | None
+# The values that a panel's rows share, and the compared value and rows of each of its lines.
+Panel = tuple[dict[str, Any], list[tuple[Any, pd.DataFrame]]]
 
-def curves_fit(results: Results) -> bool:
-    """Say whether one figure can hold a curve for every condition."""
-    lines = len(line_styles(results))
-    return lines <= MAX_LINES and len(results.conditions) <= lines * MAX_PANELS
+
+def curves_fit(results: Results, rows: pd.DataFrame | None = None) -> bool:
+    """Say whether one figure can hold a curve for every condition, or for those in `rows`."""
+    rows = results.conditions if rows is None else rows
+    others = [name for name in results.swept if name != results.compared]
+    lines = rows[results.compared].nunique() if results.compared else 1
+    panels = len(rows[others].drop_duplicates()) if others else 1
+    return lines <= MAX_LINES and panels <= MAX_PANELS
+
+
+def curve_panels(results: Results, curves: pd.DataFrame) -> list[Panel]:
+    """Sort rows of `results.curves()` into panels and lines, of at most 600 points each.
+
+    There is a line for each compared value, and a panel for each combination of the rest.
+    If they do not fit in one figure, there are none.
+    """
+    if not curves_fit(results, curves):
+        return []
+    others = [name for name in results.swept if name != results.compared]
+    return [
+        (shared, [(value, _thinned(rows)) for value, rows in _lines(results, panel)])
+        for shared, panel in groups(curves, others)
+    ]
 
 
 def curves_figure(
-    results: Results, measure: str | None = None, *, curves: pd.DataFrame | None = None
+    results: Results,
+    measure: str | None = None,
+    *,
+    curves: pd.DataFrame | None = None,
+    where: Where = None,
+    ax: GivenAxes = None,
+    width: float | None = None,
 ) -> Figure:
-    """Draw mean curves with 95% bands: a line for each compared value, a panel for the rest.
-
-    Args:
-        results: The study.
-        measure: What to draw; the main measure by default.
-        curves: The rows of `results.curves(measure)` to draw; all of them by default.
-    """
+    """Draw mean curves with 95% bands. `curves` may hold some rows of `results.curves(measure)`."""
     measure = results.check_measure(measure)
-    curves = results.curves(measure) if curves is None else curves
-    compared = [results.compared] if results.compared else []
-    panels = list(groups(curves, [name for name in results.swept if name not in compared]))
-    styles = line_styles(results)
-    if len(panels) > MAX_PANELS or len(styles) > MAX_LINES:
-        raise ValueError(f"A figure holds at most {MAX_PANELS} panels of {MAX_LINES} curves.")
+    curves = _chosen(results, results.curves(measure) if curves is None else curves, where)
+    if not curves_fit(results, curves):
+        raise ValueError(
+            f"A figure holds at most {MAX_PANELS} panels of {MAX_LINES} curves. "
+            "Pick some with where={parameter: value}."
+        )
+    panels, styles = curve_panels(results, curves), line_styles(results)
     # A row of panels runs through the last parameter, so that the columns line up.
     last = {tuple(shared.values())[-1:] for shared, _ in panels}
-    figure, axes = _panels(len(panels), len(last) if len(last) < len(panels) else 0, sharey=True)
-    for axis, (shared, panel) in zip(axes, panels, strict=False):
-        for line, rows in groups(panel, compared):
-            rows = rows.iloc[:: max(1, math.ceil(len(rows) / _MAX_POINTS))]
-            style, times = styles[next(iter(line.values()), None)], rows[results.time_column]
+    canvas = Canvas(len(panels), ax, width, len(last) * (len(last) < len(panels)), sharey=True)
+    for axis, (shared, lines) in zip(canvas.axes, panels, strict=False):
+        for value, rows in lines:
+            style, times = styles[value], rows[results.time_column]
             axis.fill_between(
                 times, rows["low"], rows["high"], color=style["color"], alpha=0.2, lw=0
             )
             marks = {"marker": "o"} if len(rows) == 1 else {"markevery": len(rows) // 12 + 1}
-            axis.plot(times, rows["mean"], lw=1, **_marked(style) | marks)
+            axis.plot(times, rows["mean"], lw=1, label=shown(value), **_marked(style) | marks)
         axis.margins(x=0)
-        axis.locator_params("x", nbins=6, steps=[1, 2, 5, 10], integer=True)
-        _label(axis, _title(shared), results.time_column, measure)
-    _legend(figure, results, styles)
-    return figure
+        axis.locator_params("x", nbins=5, steps=[1, 2, 5, 10], integer=True)
+        canvas.label(axis, shared, results.label(results.time_column), results.label(measure))
+    if results.compared and panels:
+        drawn = {value: _marked(styles[value]) for _, lines in panels for value, _ in lines}
+        canvas.legend(results.compared, drawn)
+    return canvas.figure
 
 
-def scatter_axes(results: Results) -> list[str]:
+def numeric_axes(results: Results) -> list[str]:
     """Return the swept parameters that are numbers."""
     return list(results.conditions[results.swept].select_dtypes("number").columns)[:MAX_PANELS]
 
 
-def heat_map_axes(results: Results) -> list[str]:
-    """Return the two longest swept lists of numbers, or nothing if they make no heat map."""
-    lengths = results.conditions[scatter_axes(results)].nunique()
+def phase_axes(results: Results) -> list[str]:
+    """Return the two longest swept lists of numbers, or nothing if they make no phase diagram."""
+    lengths = results.conditions[numeric_axes(results)].nunique()
     longest = lengths.nlargest(2)
     if len(longest) < 2 or results.sampled:
         return []
@@ -83,52 +113,118 @@ def heat_map_axes(results: Results) -> list[str]:
     return [name for name in lengths.index if fits and name in longest]
 
 
-def heat_map_figure(results: Results, measure: str | None = None) -> Figure:
-    """Draw the final mean over two swept numbers, with a panel for the other swept values."""
+def phase_diagram(
+    results: Results,
+    measure: str | None = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    where: Where = None,
+    ax: GivenAxes = None,
+    width: float | None = None,
+) -> Figure:
+    """Draw the final mean as a heat map over two swept lists, with a panel for the other values.
+
+    `x` and `y` name the two. By default they are the longest lists of numbers.
+    """
     measure = results.check_measure(measure)
-    summary, (across, up) = results.summary(measure), heat_map_axes(results)
+    spare = (name for name in phase_axes(results) if name not in (x, y))
+    across, up = x or next(spare, ""), y or next(spare, "")
+    if across == up or not {across, up} <= set(results.swept) - set(results.sampled):
+        swept = ", ".join(name for name in results.swept if name not in results.sampled)
+        raise ValueError(
+            "A phase diagram needs two swept lists, which x= and y= can name. "
+            f"This study has {swept or 'none'}."
+        )
+    summary = _chosen(results, results.summary(measure), where)
     panels = list(groups(summary, [name for name in results.swept if name not in (across, up)]))
-    figure, axes = _panels(len(panels))
+    if len(panels) > MAX_PANELS:
+        raise ValueError(f"A figure holds at most {MAX_PANELS} panels. Pick some with where=.")
+    canvas = Canvas(len(panels), ax, width)
     scale = Normalize(summary["mean"].min(), summary["mean"].max())
     columns, rows = (sorted(results.conditions[name].unique()) for name in (across, up))
-    for axis, (shared, panel) in zip(axes, panels, strict=True):
+    for axis, (shared, panel) in zip(canvas.axes, panels, strict=True):
         table = panel.pivot(index=up, columns=across, values="mean")
         cells = table.reindex(index=rows, columns=columns).to_numpy()
         image = axis.imshow(cells, origin="lower", aspect="auto", cmap="viridis", norm=scale)
         for ticks, values in ((axis.xaxis, columns), (axis.yaxis, rows)):
-            places = range(0, len(values), math.ceil(len(values) / 8))
-            ticks.set_ticks(places, [f"{values[place]:.4g}" for place in places])
-        if max(cells.shape) <= 8:
+            places = range(0, len(values), math.ceil(len(values) / 6))
+            ticks.set_ticks(places, [plain(shown(values[place], 4), 14) for place in places])
+        if max(cells.shape) <= 6:
             for row, column in np.argwhere(np.isfinite(cells)):
                 color = "black" if scale(cells[row, column]) > 0.6 else "white"
                 text = f"{cells[row, column]:.3g}"
-                axis.text(column, row, text, ha="center", va="center", color=color, size=8)
+                axis.text(column, row, text, ha="center", va="center", color=color, size=7)
         axis.grid(False)
-        _label(axis, _title(shared), across, up)
-    figure.colorbar(image, ax=axes).set_label(_text(f"final {measure}"))
-    return figure
+        canvas.label(axis, shared, across, up)
+    canvas.color_bar(image, f"final {results.label(measure)}")
+    return canvas.figure
 
 
-def scatter_figure(results: Results, measure: str | None = None) -> Figure:
-    """Draw each condition's final mean against each swept number."""
+def scatter_figure(
+    results: Results,
+    measure: str | None = None,
+    *,
+    where: Where = None,
+    ax: GivenAxes = None,
+    width: float | None = None,
+) -> Figure:
+    """Draw each condition's final mean, with a panel for each swept number."""
     measure = results.check_measure(measure)
-    summary, names = results.summary(measure), scatter_axes(results)
-    figure, axes = _panels(len(names), sharey=True)
-    styles = line_styles(results)
-    for axis, name in zip(axes, names, strict=True):
-        for line, rows in groups(summary, [results.compared] if results.compared else []):
-            color = styles[next(iter(line.values()), None)]["color"]
+    summary = _chosen(results, results.summary(measure), where)
+    if not (names := [name for name in numeric_axes(results) if name not in (where or ())]):
+        raise ValueError("A scatter figure needs a swept parameter that is a number.")
+    canvas, styles = Canvas(len(names), ax, width, sharey=True), line_styles(results)
+    lines = _lines(results, summary)
+    for axis, name in zip(canvas.axes, names, strict=True):
+        for value, rows in lines:
+            color = styles[value]["color"]
             axis.vlines(rows[name], rows["low"], rows["high"], color=color, alpha=0.3, lw=1)
-            axis.plot(rows[name], rows["mean"], "o", color=color, markersize=3.5)
+            axis.plot(rows[name], rows["mean"], "o", color=color, markersize=3)
         if results.sampled.get(name, {}).get("log"):
             axis.set_xscale("log")
             decades = math.log10(summary[name].max() / summary[name].min())
             axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))
             axis.xaxis.set_major_formatter("{x:g}")
             axis.minorticks_off()
-        _label(axis, "", name, f"final {measure}")
-    _legend(figure, results, styles, linestyle="", marker="o")
-    return figure
+        canvas.label(axis, {}, name, f"final {results.label(measure)}")
+    if results.compared and len(lines) <= MAX_LINES:
+        dots = {"linestyle": "", "marker": "o"}
+        canvas.legend(results.compared, {value: styles[value] | dots for value, _ in lines})
+    return canvas.figure
+
+
+def sensitivity_figure(
+    results: Results,
+    measure: str | None = None,
+    *,
+    where: Where = None,
+    ax: GivenAxes = None,
+    width: float | None = None,
+) -> Figure:
+    """Draw each sampled parameter's Sobol indices with their 95% intervals, largest first."""
+    indices = _chosen(results, results.sensitivity(measure), where)
+    if indices.empty:
+        raise ValueError("Sobol indices need a final mean at every point of the design.")
+    panels = list(groups(indices, [name for name in results.swept if name not in results.sampled]))
+    canvas, names = Canvas(len(panels), ax, width, sharey=True), indices["parameter"].unique()
+    styles = {"total": (PALETTE[0], "o", -0.15), "first_order": (PALETTE[3], "s", 0.15)}
+    for axis, (shared, panel) in zip(canvas.axes, panels, strict=True):
+        rows = panel.set_index("parameter").loc[names]
+        for index, (color, marker, shift) in styles.items():
+            places = np.arange(len(names)) + shift
+            axis.hlines(places, rows[f"{index}_low"], rows[f"{index}_high"], color=color, lw=1.5)
+            axis.plot(rows[index], places, marker, color=color, markersize=5)
+        axis.axvline(0, color="#888888", lw=0.8)
+        axis.set_yticks(range(len(names)), [plain(name, 20) for name in names])
+        axis.set_ylim(len(names) - 0.5, -0.5)
+        canvas.label(axis, shared, f"share of the variance of final {results.label(measure)}", "")
+    key = {
+        index.replace("_", " "): {"color": color, "marker": marker}
+        for index, (color, marker, _) in styles.items()
+    }
+    canvas.legend("Sobol index", key)
+    return canvas.figure
 
 
 def line_styles(results: Results) -> dict[Any, dict[str, Any]]:
@@ -166,57 +262,23 @@ def _marked(style: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _panels(count: int, columns: int = 0, sharey: bool = False) -> tuple[Figure, list[Axes]]:
-    count = max(count, 1)
-    if not 2 <= columns <= 6:
-        columns = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
-    rows = math.ceil(count / columns)
-    size = (6, 4) if count == 1 else (3.8 * columns + 0.5, 3.4 * rows)
-    figure = Figure(size, layout="constrained")
-    axes = list(figure.subplots(rows, columns, sharey=sharey, squeeze=False).flat)
-    for axis in axes[count:]:
-        axis.remove()
-    for axis in axes[:count]:
-        axis.spines[["top", "right"]].set_visible(False)
-        axis.grid(color="#e6e6e6", linewidth=0.6)
-        axis.set_axisbelow(True)
-    return figure, axes[:count]
+def _lines(results: Results, rows: pd.DataFrame) -> list[tuple[Any, pd.DataFrame]]:
+    lines = groups(rows, [results.compared] if results.compared else [])
+    return [(next(iter(line.values()), None), own) for line, own in lines]
 
 
-def _label(axis: Axes, title: str, across: str, up: str) -> None:
-    axis.set_title(title, size=10)
-    axis.set_xlabel(_text(across))
-    if (place := axis.get_subplotspec()) and place.is_first_col():
-        axis.set_ylabel(_text(up))
+def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.iloc[np.linspace(0, len(rows) - 1, min(len(rows), _MAX_POINTS)).round().astype(int)]
 
 
-def _legend(
-    figure: Figure, results: Results, styles: Mapping[Any, dict[str, Any]], **extra: Any
-) -> None:
-    if results.compared and len(styles) <= MAX_LINES:
-        legend = figure.legend(
-            [Line2D([], [], lw=2, **_marked(style) | extra) for style in styles.values()],
-            [""] * len(styles),
-            title=_text(results.compared),
-            loc="outside right center",
-            frameon=False,
-            ncols=math.ceil(len(styles) / 12),
-        )
-        # Set afterwards, since Matplotlib hides a label that starts with an underscore.
-        for label, value in zip(legend.get_texts(), styles, strict=True):
-            label.set_text(_text(shown(value)))
-        figure.set_figwidth(figure.get_figwidth() + legend.get_window_extent().width / figure.dpi)
-
-
-def shown(value: Any) -> str:
-    """Return a parameter's value as a label, without the last digits of a sampled number."""
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
-def _title(values: Mapping[str, Any]) -> str:
-    return "\n".join(_text(f"{name} = {shown(value)}") for name, value in values.items())
-
-
-def _text(value: Any, width: int = 44) -> str:
-    """Return a label that fits, and in which Matplotlib finds no formula."""
-    return textwrap.fill(str(value), width, max_lines=3, placeholder="…").replace("$", r"\$")
+def _chosen(results: Results, rows: pd.DataFrame, where: Where) -> pd.DataFrame:
+    for name, wanted in (where or {}).items():
+        if name not in (swept := [each for each in results.swept if each in rows]):
+            raise ValueError(f"where: {name!r} is not swept. {suggest(name, swept)}")
+        values = list(wanted) if isinstance(wanted, list | tuple) else [wanted]
+        known = list(results.conditions[name].unique())
+        if unknown := [value for value in values if value not in known]:
+            choices = suggest(unknown[0], map(shown, known))
+            raise ValueError(f"where: {name} is never {unknown[0]!r}. {choices}")
+        rows = rows[rows[name].isin(values)]
+    return rows

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 import os
 import re
 import shlex
@@ -11,13 +10,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
 from batch.analysis.results import Results
+from batch.analysis.wording import number, shown
+from batch.describing.size import counted
 from batch.reporting import figures
 from batch.storing.spreadsheets import to_csv
 from batch.storing.store import EXPERIMENT_FILE, write_whole
@@ -25,6 +25,8 @@ from batch.storing.store import EXPERIMENT_FILE, write_whole
 _MAX_TABLE_ROWS = 300
 _MAX_PIXELS = 4000
 _MAX_DEFAULT_MEASURES = 8
+# Past this, a phase diagram says more than a curve for each condition.
+_MAX_CURVES_BESIDE_A_GRID = 60
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("batch", "reporting"),
     autoescape=True,
@@ -50,6 +52,7 @@ class Section:
     curves: pd.DataFrame | None
     summary: pd.DataFrame
     differences: pd.DataFrame
+    sensitivity: pd.DataFrame
 
 
 def write_report(
@@ -71,7 +74,7 @@ def write_report(
     chosen = list(dict.fromkeys(map(results.check_measure, asked))) or [results.check_measure(None)]
     results.read_ahead(chosen, curves=figures.curves_fit(results))
     sections = [_section(results, measure) for measure in chosen]
-    for table in ("curves", "summary", "differences"):
+    for table in ("curves", "summary", "differences", "sensitivity"):
         frames = {section.measure: getattr(section, table) for section in sections}
         path = results.folder / f"{table}.csv"
         if all(frame is None or frame.empty for frame in frames.values()):
@@ -87,11 +90,18 @@ def write_report(
         failures=results.failures(),
         command=rerun_command(results),
         max_rows=_MAX_TABLE_ROWS,
-        number=_number,
-        shown=figures.shown,
+        number=number,
+        shown=shown,
+        warnings=warning_lines(results),
     )
     write_whole(results.folder / "report.html", page)
     return results.folder / "report.html"
+
+
+def warning_lines(results: Results) -> list[str]:
+    """Return each of the model's warnings, with the number of runs that it is about."""
+    runs = counted(results.finished_runs, "run")
+    return [f"In {count:,} of {runs}: {text}" for text, count in results.warnings.items()]
 
 
 def _section(results: Results, measure: str) -> Section:
@@ -100,27 +110,33 @@ def _section(results: Results, measure: str) -> Section:
     suffix = re.sub(r"[^\w-]", "_", measure)[:60]
     if suffix != measure or sum(name.lower() == measure.lower() for name in results.measures) > 1:
         suffix += f"-{results.measures.index(measure)}"
+    sensitivity = results.sensitivity(measure) if results.manifest.design else pd.DataFrame()
     pictures = []
-    for kind, caption, figure in _figures(results, measure, curves):
+    for kind, caption, figure in _figures(results, measure, curves, len(sensitivity) > 0):
         svg = save_figure(figure, results.folder, name := f"{kind}-{suffix}")
         pictures.append(Picture(name, caption, base64.b64encode(svg).decode()))
-    summary, differences = results.summary(measure), results.differences(measure)
-    return Section(measure, pictures, curves, summary, differences)
+    if len(differences := results.differences(measure)):
+        differences = differences.sort_values("difference", key=abs, ascending=False, kind="stable")
+    return Section(measure, pictures, curves, results.ranking(measure), differences, sensitivity)
 
 
 def _figures(
-    results: Results, measure: str, curves: pd.DataFrame | None
+    results: Results, measure: str, curves: pd.DataFrame | None, has_indices: bool
 ) -> Iterator[tuple[str, str, Figure]]:
-    if curves is not None:
+    """Yield the figures that suit a study, the most telling first."""
+    if has_indices:
+        caption = "Sobol indices of the mean in the final window, with their 95% intervals."
+        yield "sensitivity", caption, figures.sensitivity_figure(results, measure)
+    if is_grid := bool(figures.phase_axes(results)):
+        yield "heat-map", "The mean in the final window.", figures.phase_diagram(results, measure)
+    if curves is not None and not (is_grid and len(results.conditions) > _MAX_CURVES_BESIDE_A_GRID):
         caption = "The mean across runs, with its 95% interval."
         if results.smooth > 1:
             caption += f" A point stands for {results.smooth} consecutive records of each run."
         if (curves["runs"] < curves["runs"].max()).any():
             caption += " Not every run has a value at every time; a point counts those that do."
         yield "curves", caption, figures.curves_figure(results, measure, curves=curves)
-    if figures.heat_map_axes(results):
-        yield "heat-map", "The mean in the final window.", figures.heat_map_figure(results, measure)
-    if figures.scatter_axes(results) and (curves is None or results.sampled):
+    if figures.numeric_axes(results) and not is_grid and (curves is None or results.sampled):
         caption = "Each condition's mean in the final window, with its 95% interval."
         yield "scatter", caption, figures.scatter_figure(results, measure)
 
@@ -142,9 +158,3 @@ def rerun_command(results: Results) -> str:
     words = ["mesa-learners", "run", str(folder / EXPERIMENT_FILE), "--out", str(folder)]
     words += [word for plugin in results.manifest.plugins for word in ("--plugin", plugin)]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-
-def _number(value: Any) -> str:
-    if not math.isfinite(value):
-        return "–"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:#.4g}".rstrip(".")

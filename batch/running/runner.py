@@ -7,6 +7,7 @@ import statistics
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,17 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from batch.analysis.results import Results
-from batch.describing.experiment import Experiment, counted
+from batch.describing.experiment import Experiment
+from batch.describing.inputs import locate
+from batch.describing.size import counted
+from batch.models.adapter import ShouldStop
 from batch.running.chunks import Failure
 from batch.running.dispatch import Dispatcher
-from batch.running.workers import DaskCluster, LocalProcesses, ThisProcess, Workers
+from batch.running.gate import Gate
+from batch.running.replay import Replayer
+from batch.running.shipping import pack, plugin_files
+from batch.running.workers import LocalProcesses, ThisProcess, Workers
+from batch.storing.manifest import Manifest
 from batch.storing.store import open_store
 from mesa_learners import ParameterError
 
@@ -59,6 +67,7 @@ def run(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | bool = True,
+    replay: bool = True,
 ) -> pd.DataFrame:
     """Run an experiment as `run_study` does, and return its tidy table.
 
@@ -67,7 +76,12 @@ def run(
     with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder:
         try:
             results = run_study(
-                experiment, folder, workers=workers, scheduler=scheduler, progress=progress
+                experiment,
+                folder,
+                workers=workers,
+                scheduler=scheduler,
+                progress=progress,
+                replay=replay,
             )
         except RunsFailedError as error:
             raise RunsFailedError(error.failures, Results(folder).frame()) from None
@@ -81,6 +95,7 @@ def run_study(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | bool = True,
+    replay: bool = True,
     cancel: threading.Event | None = None,
 ) -> Results:
     """Do the runs that a folder still lacks, and return the folder, open for reading.
@@ -93,11 +108,12 @@ def run_study(
         scheduler: The address of a Dask scheduler to run on instead.
         progress: Whether to show a progress bar, or a function to call with the number of runs
             that are over and the number in all.
-        cancel: Set this event to return early. Finished runs are kept.
+        replay: Whether to play some runs again, to make sure that all come from the same code.
+        cancel: Set this event, from any thread, to return at once. Finished runs are kept.
 
     Raises:
         ParameterError: The experiment is wrong.
-        FolderError: The folder holds something else, or is in use.
+        FolderError: The folder holds something else, is in use, or has runs that do not repeat.
         RunsFailedError: Some runs failed, and all the others are stored.
     """
     if workers is not None and scheduler is not None:
@@ -109,21 +125,35 @@ def run_study(
     elif not isinstance(experiment, Experiment):
         experiment = Experiment.from_file(experiment)
     cancelled, total = (cancel or threading.Event()).is_set, experiment.size.runs
-    with open_store(Path(out), experiment) as store:
-        dispatcher = Dispatcher(experiment, store)
+    with (
+        open_store(Path(out), Manifest.of(experiment, plugin_files(experiment))) as store,
+        tempfile.TemporaryDirectory(prefix="mesa-learners-") as scratch,
+    ):
+        files = {name: file.copy_into(Path(scratch)) for name, file in experiment.files.items()}
+        recording = replace(experiment.recording, as_format_1=store.manifest.begun_in_version == 1)
+        replayer = Replayer(experiment, store, recording, files, cancelled) if replay else None
+        if replayer:
+            replayer.check_stored()
+        if store.parts and cancelled():
+            return Results(out)  # The check may be unfinished, so the folder stays as it is.
+        store.begin()
+        dispatcher = Dispatcher(experiment, store, recording)
         try:
             with _reporting(progress, total - dispatcher.left, total) as report:
                 if dispatcher.left:
-                    hired = _hire(experiment, dispatcher.left, workers, scheduler, cancelled)
+                    hired = _hire(experiment, files, dispatcher.left, workers, scheduler, cancelled)
                     with contextlib.closing(hired):
-                        dispatcher.run(hired, lambda left: report(total - left, total), cancelled)
+                        gate = Gate(experiment, replayer, isinstance(hired, LocalProcesses))
+                        dispatcher.run(
+                            hired, gate, lambda left: report(total - left, total), cancelled
+                        )
         except BaseException:
             # What stopped the study, such as a full disk, is the thing to report.
             with contextlib.suppress(OSError):
-                store.note_failures(dispatcher.failures)
+                store.note_failures([failure.as_row() for failure in dispatcher.failures])
             raise
         store.settle()
-        store.note_failures(dispatcher.failures)
+        store.note_failures([failure.as_row() for failure in dispatcher.failures])
     if dispatcher.failures:
         raise RunsFailedError(dispatcher.failures)
     return Results(out)
@@ -150,30 +180,36 @@ def _reporting(progress: Progress | bool, done: int, total: int) -> Iterator[Pro
 
 def _hire(
     experiment: Experiment,
+    files: Mapping[str, Path],
     runs: int,
     workers: int | None,
     scheduler: str | None,
-    cancelled: Callable[[], bool],
+    cancelled: ShouldStop,
 ) -> Workers:
     if scheduler is not None:
-        return DaskCluster(experiment, scheduler)
-    seconds = _warm_up(experiment) * runs
-    count = workers or (loky.cpu_count() if seconds > _SECONDS_WORTH_WORKERS else 1)
-    if count == 1:
-        return ThisProcess(experiment, cancelled)
-    return LocalProcesses(experiment, min(count, runs))
-
-
-def _warm_up(experiment: Experiment) -> float:
-    """Compile here, once for all workers, and guess the seconds that a run takes."""
-    conditions = list(experiment.conditions.values())
-    steps, guesses = experiment.size.steps // experiment.size.runs, []
-    # Evenly spaced picks could all fall on one value of the last parameter.
-    for condition in random.Random(0).sample(conditions, min(len(conditions), _MAX_WARM_UPS)):
         try:
-            guesses.append(experiment.engine.warm_up(experiment.located(condition), steps))
+            from batch.running.cluster import DaskCluster
+        except ImportError:
+            raise ValueError('A scheduler needs Dask: pip install "mesa-learners[dask]"') from None
+        return DaskCluster(experiment, scheduler)
+    if workers != 1:
+        seconds = _warm_up(experiment, files, cancelled) * runs
+        count = workers or (loky.cpu_count() if seconds > _SECONDS_WORTH_WORKERS else 1)
+        if count > 1:
+            return LocalProcesses(pack(experiment, remote=False), min(count, runs))
+    return ThisProcess(experiment.adapter, files, cancelled)
+
+
+def _warm_up(experiment: Experiment, files: Mapping[str, Path], cancelled: ShouldStop) -> float:
+    """Compile here, once for all workers, and guess the seconds that a run takes."""
+    adapter, size, conditions = experiment.adapter, experiment.size, experiment.conditions.values()
+    steps, guesses = None if size.is_open else size.steps // size.runs, []
+    # Evenly spaced picks could all fall on one value of the last parameter.
+    for condition in random.Random(0).sample([*conditions], min(len(conditions), _MAX_WARM_UPS)):
+        try:
+            guesses.append(adapter.warm_up(locate(condition, adapter.paths, files), steps))
         except (Exception, SystemExit):
             return math.inf  # The runs will fail too, and be reported with their seeds.
-        if guesses[-1] > _SECONDS_WORTH_WORKERS:
+        if guesses[-1] > _SECONDS_WORTH_WORKERS or cancelled():
             return math.inf
     return statistics.fmean(guesses)

@@ -1,8 +1,6 @@
 """The manifest: what a results folder holds, and what made it."""
 
-import importlib.metadata
 import json
-import platform
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,14 +8,14 @@ import pydantic
 
 from batch.describing.experiment import Experiment
 from batch.describing.settings import Settings
-from batch.running.shipping import code_digests, plugin_files
 
 FORMAT = "mesa-learners results"
-VERSION = 1
+VERSION = 2
 FILE_NAME = "manifest.json"
-_PACKAGES = ("mesa-learners", "mesa", "numba", "numpy", "pandas", "pyarrow", "scipy")
 # The settings that every run in a folder shares.
 _FIXED = ("model", "steps", "seed", "record_every", "record_agents")
+# Version 1 did not store these, and had two models with a main measure.
+_HIGHER_IS_BETTER_IN_1 = {"total_reward": True, "rmse": False}
 
 
 class FolderError(ValueError):
@@ -30,12 +28,13 @@ class Manifest(pydantic.BaseModel):
     Attributes:
         experiment: The keys of the experiment file.
         first_seed: Run k has the seed (first_seed + k) mod 2**32, in every condition.
-        records: The rows of the longest run, at most.
+        begun_in_version: The format version in which the first runs were stored.
+        labels: The label of each measure, for figures.
         conditions: Each condition's parameters, by the key in its files' names.
         sampled: The parameters that were drawn from ranges.
-        code: A hash of each piece of code, and of each file, that shapes the results.
+        design: For Saltelli's design, the key of the condition at each of its points.
         plugins: The plugin files that the experiment needs.
-        versions: The package versions of each installation that has added runs.
+        versions: The package versions of each installation, here or on a worker, that added runs.
     """
 
     model_config = pydantic.ConfigDict(ser_json_inf_nan="constants")
@@ -44,34 +43,38 @@ class Manifest(pydantic.BaseModel):
     format_version: int
     experiment: dict[str, Any]
     first_seed: int
-    records: int
+    begun_in_version: int = 1
     time_column: str
     main_measure: str | None
+    higher_is_better: bool | None = None
+    labels: dict[str, str] = {}
     type_parameter: str | None
     sampled: list[str]
-    code: dict[str, str]
+    design: list[str] = []
     plugins: list[str]
     versions: list[dict[str, str]]
     conditions: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, experiment: Experiment) -> Self:
-        """Describe an experiment as this installation would run it."""
-        settings, engine = experiment.portable_settings(), experiment.engine
-        versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
+    def of(cls, experiment: Experiment, plugins: list[Path]) -> Self:
+        """Describe an experiment that has no runs yet."""
+        settings, adapter = experiment.portable_settings(), experiment.adapter
+        measures = (*experiment.columns, *experiment.recording.measures)
         return cls(
             format=FORMAT,  # type: ignore[arg-type]
             format_version=VERSION,
+            begun_in_version=VERSION,
             experiment=settings.to_dict(),
             first_seed=settings.first_seed,
-            records=experiment.records,
-            time_column=engine.time_column,
-            main_measure=engine.main_measure,
-            type_parameter=engine.type_parameter,
+            time_column=adapter.time_column,
+            main_measure=adapter.main_measure,
+            higher_is_better=adapter.higher_is_better,
+            labels={name: adapter.describe_measure(name) for name in measures},
+            type_parameter=adapter.type_parameter,
             sampled=list(experiment.sweep.ranges),
-            code=code_digests(experiment, experiment.conditions),
-            plugins=[str(file) for file in plugin_files(experiment)],
-            versions=[{"python": platform.python_version()} | versions],
+            design=experiment.design if settings.sampler == "saltelli" else [],
+            plugins=list(map(str, plugins)),
+            versions=[],
             conditions=experiment.conditions,
         )
 
@@ -85,6 +88,8 @@ class Manifest(pydantic.BaseModel):
             raise FolderError(f"{folder} is not a results folder: it has no {FILE_NAME}.{hint}")
         try:
             values = json.loads(path.read_bytes())
+            if values["format_version"] == 1:
+                values["higher_is_better"] = _HIGHER_IS_BETTER_IN_1.get(values["main_measure"])
             if values["format"] != FORMAT or values["format_version"] <= VERSION:
                 return cls.model_validate(values)
         except (ValueError, KeyError, TypeError):
@@ -94,28 +99,44 @@ class Manifest(pydantic.BaseModel):
             f"up to version {VERSION}. Upgrade mesa-learners."
         )
 
-    def conflicts(self, experiment: Experiment, stored: dict[str, int]) -> list[str]:
-        """Return the reasons why this folder's runs are not a part of an experiment.
+    def continuing(self, old: "Manifest") -> Self:
+        """Return this manifest as it stands in a folder that already holds runs."""
+        # A key leaves out defaults, and a default may have changed since the key was made.
+        old_keys = {_text_of(values): key for key, values in old.conditions.items()}
+        keys = {key: old_keys.get(_text_of(values), key) for key, values in self.conditions.items()}
+        return self.model_copy(
+            update={
+                "begun_in_version": old.begun_in_version,
+                "versions": old.versions,
+                "conditions": {keys[key]: values for key, values in self.conditions.items()},
+                "design": [keys[key] for key in self.design],
+            }
+        )
+
+    def conflicts(self, new: "Manifest", stored: dict[str, int]) -> list[str]:
+        """Return the reasons why this folder's runs are not a part of another experiment.
 
         Args:
-            experiment: The experiment to be run.
+            new: The experiment to be run.
             stored: For each condition with results, the number of its last run plus 1.
         """
-        old, new = Settings.check(self.experiment), experiment.settings
-        names = _FIXED + ("runs",) * (max(stored.values()) > new.runs)
+        was, now = Settings.check(self.experiment), Settings.check(new.experiment)
+        names = _FIXED + ("runs",) * (max(stored.values()) > now.runs)
         reasons = [
-            f"{name} was {getattr(old, name)!r} and is now {getattr(new, name)!r}"
+            f"{name} was {getattr(was, name)!r} and is now {getattr(now, name)!r}"
             for name in names
-            if getattr(old, name) != getattr(new, name)
+            if getattr(was, name) != getattr(now, name)
         ]
-        dropped = [self.conditions[key] for key in stored if key not in experiment.conditions]
-        if dropped and old.model == new.model:
-            values = ", ".join(f"{name}={value!r}" for name, value in dropped[0].items())
-            reasons.append(f"it has runs with {values or 'the defaults'}, and this one has none")
-        # Code that no stored run has used is free to change.
-        digests = code_digests(experiment, stored.keys() & experiment.conditions)
-        return reasons + [
-            f"{name} has changed"
-            for name, digest in digests.items()
-            if self.code.get(name, digest) != digest
-        ]
+        dropped = [self.conditions[key] for key in stored if key not in new.conditions]
+        if dropped and was.model == now.model:
+            reasons.append(f"it has runs with {as_keywords(dropped[0])}, and this one has none")
+        return reasons
+
+
+def as_keywords(condition: dict[str, Any]) -> str:
+    """Return a condition as "slope=2, label='a'"."""
+    return ", ".join(f"{name}={value!r}" for name, value in condition.items()) or "the defaults"
+
+
+def _text_of(condition: dict[str, Any]) -> str:
+    return json.dumps(condition, sort_keys=True)

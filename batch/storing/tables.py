@@ -1,18 +1,19 @@
-"""Arrow tables of recorded rows, and their form in Parquet."""
+"""Arrow tables of recorded rows, in which each value keeps its kind and its digits."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from batch.describing.settings import as_cell
-from batch.models.players import join
+from batch.models.columns import count_rows, join
 from mesa_learners.model import Columns
 
 RUN_COLUMNS = ("run", "run_seed")
+_SCALARS = (int, float, str, bool)
 
 
 def parameter_table(conditions: Iterable[Mapping[str, Any]]) -> pa.Table:
@@ -33,13 +34,36 @@ def parameter_cells(conditions: Mapping[str, Mapping[str, Any]]) -> dict[str, di
 
 
 def to_array(values: Any) -> pa.Array:
-    """Return numbers, text or flat lists as Arrow holds them, and anything else as text."""
-    with contextlib.suppress(pa.ArrowException, OverflowError):
-        array = pa.array(values)
-        kind = array.type.value_type if pa.types.is_list(array.type) else array.type
-        if not pa.types.is_nested(kind):
-            return array
-    return _as_text(values)
+    """Return numbers, text, times, lists and arrays as Arrow holds them, and the rest as text."""
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
+        return pa.array(values)
+    plain = [value if type(value) in _SCALARS else _plain(value) for value in values]
+    # Arrow takes whole numbers for int64, unless it is told otherwise.
+    for kind in (None, pa.uint64()) if set(map(type, plain)) <= {int, type(None)} else (None,):
+        with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
+            inner = (array := pa.array(plain, kind)).type
+            while pa.types.is_list(inner):
+                inner = inner.value_type
+            if not pa.types.is_nested(inner):
+                return array
+    return _as_text(plain)
+
+
+def _plain(value: Any) -> Any:
+    """Return a value without NumPy's and pandas' containers, whose text leaves entries out."""
+    if isinstance(value, pd.Series | pd.DataFrame):
+        value = value.to_dict()
+    if isinstance(value, np.datetime64):
+        return pd.Timestamp(value)
+    if isinstance(value, np.timedelta64):
+        return pd.Timedelta(value)
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind not in "OmM":
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    return value
 
 
 def _as_text(values: Iterable[Any]) -> pa.Array:
@@ -60,41 +84,25 @@ def repeated(parameters: Mapping[str, pa.Scalar], rows: int) -> dict[str, pa.Arr
 def runs_table(
     parameters: Mapping[str, pa.Scalar],
     runs: range,
-    seeds: list[int],
-    rows: list[Columns],
+    seeds: Sequence[int],
+    rows: Sequence[Columns],
     expected: tuple[str, ...] = (),
 ) -> pa.Table:
     """Return the tidy table of some runs of a condition. Measures that a run lacks are empty."""
-    names = dict.fromkeys([*expected, *(name for run in rows for name in run)])
-    lengths = [len(next(iter(run.values()), ())) for run in rows]
-    filled = [
-        {name: run[name] if name in run else np.full(length, np.nan) for name in names}
-        for run, length in zip(rows, lengths, strict=True)
-        if length
-    ]
-    columns = repeated(parameters, sum(lengths))
+    lengths = list(map(count_rows, rows))
+    measured = join([run for run, length in zip(rows, lengths, strict=True) if length])
+    columns = repeated(parameters, total := sum(lengths))
     for name, values in zip(RUN_COLUMNS, (runs, seeds), strict=True):
         columns[name] = pa.array(np.repeat(np.array(values, np.int64), lengths))
-    for name, measured in join(filled).items():
-        columns[f"{name}_measure" if name in columns else name] = to_array(measured)
+    for name in dict.fromkeys([*expected, *measured]):
+        array = to_array(measured[name] if name in measured else np.full(total, np.nan))
+        columns[f"{name}_measure" if name in columns else name] = array
     return pa.table(columns)
 
 
-def to_parquet(table: pa.Table) -> bytes:
-    """Return the contents of a Parquet file."""
-    sink = pa.BufferOutputStream()
-    whole = [field.name for field in table.schema if pa.types.is_integer(field.type)]
-    pq.write_table(
-        table,
-        sink,
-        compression="zstd",
-        use_dictionary=[field.name for field in table.schema if pa.types.is_dictionary(field.type)],
-        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
-        write_statistics=table.column_names[: table.column_names.index("run") + 1],
-        # Without it, readers see the parameters as plain text and not as categories.
-        store_schema=False,
-    )
-    return bytes(sink.getvalue())
+def measured_fields(schema: pa.Schema) -> pa.Schema:
+    """Return the columns from `run` on. Those before it may be the parameters of an older sweep."""
+    return pa.schema(list(schema)[schema.names.index("run") :])
 
 
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
@@ -102,12 +110,21 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     fields: dict[str, pa.Field] = {}
     for schema in schemas:
         for field in schema:
-            pair = [pa.schema([fields.get(field.name, field)]), pa.schema([field])]
-            try:
-                fields[field.name] = pa.unify_schemas(pair, promote_options="permissive")[0]
-            except pa.ArrowException:
-                fields[field.name] = pa.field(field.name, pa.string())
+            kind = _common_type(fields.get(field.name, field).type, field.type)
+            fields[field.name] = pa.field(field.name, kind)
     return pa.schema(fields.values())
+
+
+def _common_type(one: pa.DataType, other: pa.DataType) -> pa.DataType:
+    if one == other:
+        return one
+    if pa.uint64() in (one, other) and any(map(pa.types.is_signed_integer, (one, other))):
+        return pa.decimal128(20)  # Arrow would pick int64, in which large values turn negative.
+    try:
+        pair = [pa.schema({"value": kind}) for kind in (one, other)]
+        return pa.unify_schemas(pair, promote_options="permissive")[0].type
+    except pa.ArrowException:
+        return pa.string()
 
 
 def conform(table: pa.Table, schema: pa.Schema, parameters: Mapping[str, pa.Scalar]) -> pa.Table:

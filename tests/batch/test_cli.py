@@ -61,11 +61,12 @@ def test_bad_input_gets_a_message_and_makes_no_folder(command, write, words, mes
     assert not {"out", "reproduction"} & set(os.listdir())
 
 
-def test_check_runs_nothing(command, write, ramp, started):
+def test_check_builds_one_model_and_stores_nothing(command, write, ramp, started):
     done = command("run", write("study.toml", tomli_w.dumps(ramp())), "--check")
     assert done.exit_code == 0
     assert "4 runs" in done.output
-    assert not started()
+    assert len(started()) == 1
+    assert not list(Path().rglob("*.parquet"))
 
 
 def test_list_shows_types_and_parameters(command, plugin):

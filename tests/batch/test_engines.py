@@ -7,7 +7,7 @@ import pytest
 from mesa.examples import BoltzmannWealth
 
 import batch
-from batch.models import players as engines
+from batch.models import learning
 from commons_model import CommonsModel
 from maze_model import MazeModel
 from mesa_learners import ParameterError
@@ -26,7 +26,7 @@ def run(**keys):
 )
 @pytest.mark.parametrize("agents", [False, True])
 def test_blocks_give_the_numbers_of_batch_run(model, parameters, agents, monkeypatch):
-    monkeypatch.setattr(engines, "_BLOCK_STEPS", 7)
+    monkeypatch.setattr(learning, "_MAX_BLOCK_STEPS", 7)
     ours = run(model=model, steps=30, record_every=4, record_agents=agents, parameters=parameters)
     swept = {"run_seed": ours["run_seed"].unique().tolist(), "record_agents": agents}
     theirs = pd.DataFrame(
@@ -37,7 +37,10 @@ def test_blocks_give_the_numbers_of_batch_run(model, parameters, agents, monkeyp
             data_collection_period=1,
             display_progress=False,
         )
-    ).query("Step < 30 and Step % 4 == 0")
+    ).query("Step < 30")
+    for name in () if agents else model.summed_columns:
+        theirs[name] = theirs.groupby(["run_seed", -theirs["Step"] // 4])[name].transform("sum")
+    theirs = theirs.query("Step % 4 == 0 or Step == 29")
     if agents:
         found = pd.read_parquet("out/agents").drop(columns="run")
         pd.testing.assert_frame_equal(found, theirs[found.columns].reset_index(drop=True))
@@ -140,11 +143,3 @@ def test_measures_of_changing_kinds_make_one_table():
     batch.write_report("out", ["level"])
     summary = pd.read_csv("out/summary.csv")
     assert summary[["mean_parameter", "mean"]].values.tolist() == [[0, 1], [1, 0.5]]
-
-
-def test_a_model_with_no_collector_is_told_so():
-    class Silent(mesa.Model):
-        pass
-
-    with pytest.raises(batch.RunsFailedError, match=r"needs a mesa\.DataCollector"):
-        run(model=Silent, steps=2)

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import batch
-from batch.reporting.figures import heat_map_figure, scatter_figure
 
 
 def study(keys):
@@ -39,7 +38,7 @@ def test_the_papers_types_differ_in_color():
 
 def test_a_heat_map_puts_each_mean_in_its_cell(ramp):
     results = study(ramp({"slope": [2, 1, 3], "pause": [0, 1e-9]}, runs=10))
-    axis = heat_map_figure(results).axes[0]
+    axis = batch.phase_diagram(results).axes[0]
     assert (axis.get_xlabel(), axis.get_ylabel()) == ("slope", "pause")
     assert axis.images[0].get_array().tolist() == [[13.5, 22.5, 31.5]] * 2
     batch.write_report(results)
@@ -50,7 +49,7 @@ def test_a_heat_map_puts_each_mean_in_its_cell(ramp):
 
 def test_many_samples_are_drawn_as_points(ramp):
     results = study(ramp({"slope": {"low": 0, "high": 1}}, runs=10, samples=32))
-    (points,) = scatter_figure(results).axes[0].get_lines()
+    (points,) = batch.scatter_figure(results).axes[0].get_lines()
     assert points.get_ydata() == pytest.approx(9 * points.get_xdata() + 4.5)
     assert "too many conditions" in batch.write_report(results).read_text(encoding="utf-8")
 

@@ -67,7 +67,7 @@ def test_a_very_long_run_is_smoothed_unasked():
 
 
 def test_the_tables_of_a_study_worked_by_hand(ramp, monkeypatch):
-    monkeypatch.setattr(chunks, "_MAX_VALUES", 50)
+    monkeypatch.setattr(chunks, "MAX_VALUES", 50)
     keys = ramp({"label": ["a", "b"], "slope": [1, 3]}, runs=10, report={"final_share": 0.2})
     results = batch.run_study(keys, "out", workers=1, progress=False)
     # Ten consecutive seeds give the levels 0 to 9: mean 4.5, sd 3.0277, margin 2.1659.

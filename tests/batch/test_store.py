@@ -1,5 +1,4 @@
 import errno
-import importlib
 import json
 import os
 import shutil
@@ -42,12 +41,12 @@ def test_the_table_is_tidy_and_runs_share_seeds(ramp):
 
 
 def test_growing_a_study_computes_only_what_is_new(ramp, started, same_data):
-    study(ramp({"slope": [2, 3]}))
-    study(ramp({"slope": [2, 3]}, title="Renamed"))
-    assert len(started()) == 8
-    grown = ramp({"slope": [3.0, 2.5, 2], "label": ["a", "b"]}, runs=5)
-    study(grown)
-    assert len(started()) == 3 * 2 * 5
+    study(ramp({"slope": [2, 3]}, runs=20))
+    before = len(started())
+    grown = ramp({"slope": [3.0, 2.5, 2], "label": ["a", "b"]}, runs=21, title="Renamed")
+    study(grown, replay=False)
+    # One more model is built to check the experiment.
+    assert len(started()) - before == 3 * 2 * 21 - 40 + 1
     study(grown, "fresh")
     same_data("out", "fresh")
 
@@ -109,52 +108,10 @@ def test_a_damaged_file_is_named_and_can_be_made_again(ramp, same_data):
     same_data("out", "fresh")
 
 
-def test_a_change_to_a_module_behind_the_model_is_refused(ramp, write):
-    write("shape.py", "SLOPE = 1\n")
-    model = write("ramp.py", "from shape import SLOPE\n" + Path("ramp.py").read_text())
-    study(ramp())
-    write("shape.py", "SLOPE = 2\n")
-    with pytest.raises(FolderError, match=f"the model {model.stem}:Ramp has changed"):
-        study(ramp(runs=5))
-
-
-def test_imports_count_whether_or_not_they_have_run(write):
-    write("lab/__init__.py", "")
-    write("lab/rules.py", "GAIN = 1")
-    write("lab/plots.py", "")
-    source = """
-        import mesa
-
-        class Lazy(mesa.Model):
-            def __init__(self, rng=None):
-                super().__init__(rng=rng)
-                from . import rules
-
-                self.datacollector = mesa.DataCollector({"gain": lambda _: rules.GAIN})
-                self.datacollector.collect(self)
-    """
-    write("lab/model.py", source)
-    study(keys := {"model": "lab.model:Lazy", "runs": 1, "steps": 1})
-    write("lab/plots.py", "COLOR = 'red'")
-    importlib.import_module("lab.plots")
-    assert study(keys | {"runs": 2}).complete
-    write("lab/rules.py", "GAIN = 2")
-    with pytest.raises(FolderError, match="has changed"):
-        study(keys | {"runs": 2})
-
-
 def reload(plugin, old, new):
     agent_types.unregister("shifted")
     plugin.write_text(plugin.read_text().replace(old, new))
     load_plugin(plugin)
-
-
-def test_a_changed_plugin_is_refused(plugin):
-    load_plugin(plugin)
-    study(commons(agent_type="nf:5,shifted:5"))
-    reload(plugin, "+ 1", "+ 10")
-    with pytest.raises(FolderError, match="the agent type 'shifted' has changed"):
-        study(commons(agent_type="nf:5,shifted:5"))
 
 
 def test_a_plugin_that_gave_no_results_can_be_mended(plugin):
@@ -166,25 +123,6 @@ def test_a_plugin_that_gave_no_results_can_be_mended(plugin):
     assert not Path("out/failures.csv").exists()
 
 
-def test_a_class_in_a_script_counts_by_its_definition():
-    source = (
-        "from commons_model import CommonsAgent, register\n"
-        "@register('scripted')\n"
-        "class Scripted(CommonsAgent):\n"
-        "    def filter(self, others):\n"
-        "        return self.reward * GAIN\n"
-    )
-    script = {"__name__": "__main__", "GAIN": 2}
-    exec(source, script)
-    study(commons(agent_type="scripted"))
-    exec("# A line more.\n" + source, script)
-    assert study(commons(agent_type="scripted") | {"runs": 3}).complete
-    for edit, gain in ((source, 3), (source.replace("*", "+"), 2)):
-        exec(edit, script := {"__name__": "__main__", "GAIN": gain})
-        with pytest.raises(FolderError, match="'scripted' has changed"):
-            study(commons(agent_type="scripted") | {"runs": 3})
-
-
 def test_a_maze_file_is_found_beside_the_experiment_and_watched(write):
     write("work/small.txt", "S..\n.#G\n")
     parameters = {"maze": "small.txt", "stochastic_cells": 1}
@@ -192,7 +130,7 @@ def test_a_maze_file_is_found_beside_the_experiment_and_watched(write):
     study(path := write("work/study.toml", text))
     assert study("out/experiment.toml").frame()["maze"].tolist() == ["small.txt"] * 3
     write("work/small.txt", "S..\n..G\n")
-    with pytest.raises(FolderError, match=r"the file small\.txt has changed"):
+    with pytest.raises(FolderError, match=r"maze='small\.txt'.*rmse was"):
         study(path)
 
 
@@ -271,6 +209,6 @@ def test_version_1_opens_without_its_model():
 
 def test_a_newer_format_is_refused():
     manifest = Path(shutil.copytree(VERSION_1, "out"), "manifest.json")
-    manifest.write_text(json.dumps({"format": "mesa-learners results", "format_version": 2}))
-    with pytest.raises(FolderError, match=r"format version 2.*Upgrade"):
+    manifest.write_text(json.dumps({"format": "mesa-learners results", "format_version": 3}))
+    with pytest.raises(FolderError, match=r"format version 3.*Upgrade"):
         Results("out")

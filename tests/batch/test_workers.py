@@ -117,7 +117,7 @@ def test_a_dask_worker_killed_mid_study_costs_nothing(ramp, started, cluster, sa
 def test_chunking_changes_no_result(monkeypatch, same_data):
     keys = {"model": "commons", "runs": 5, "steps": 20, "record_agents": True}
     batch.run(keys, "whole", workers=1, progress=False)
-    monkeypatch.setattr(chunks, "_MAX_VALUES", 1)
+    monkeypatch.setattr(chunks, "MAX_VALUES", 1)
     batch.run(keys, "pieces", workers=1, progress=False)
     assert len(os.listdir("pieces/results")) == 5
     same_data("whole", "pieces")
@@ -153,8 +153,8 @@ def test_a_stopped_command_resumes(how, ramp, write, launch, started, wait_for, 
         assert "Traceback" not in output
     kept, before = batch.Results("out").finished_runs, len(started())
     assert 0 < kept < 150
-    assert command(*words, "out", "--workers", 1).exit_code == 0
-    assert len(started()) - before == 150 - kept
+    assert command(*words, "out", "--workers", 1, "--no-replay").exit_code == 0
+    assert len(started()) - before == 150 - kept + 1
     frame = pd.read_parquet("out/results")
     assert frame["run"].tolist() == [run for run in range(150) for _ in range(10)]
     assert (frame["height"] == frame["Step"] + frame["run_seed"] % 10).all()

@@ -1,0 +1,220 @@
+"""Keeps the numbers of different code or data out of one folder, by playing runs again.
+
+What counts is behavior: a new comment or package version changes no number, and so strands no
+study, while any edit that changes the numbers shows, wherever it was made.
+"""
+
+import bisect
+import contextlib
+import math
+import random
+import time
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from batch.describing.experiment import Experiment
+from batch.describing.inputs import locate
+from batch.models.adapter import Recording, ShouldStop
+from batch.models.columns import count_rows
+from batch.running.origins import Origin, changed_versions
+from batch.storing.manifest import FolderError, as_keywords
+from batch.storing.parts import Contents, Part, StoredPart, from_parquet, table_folder
+from batch.storing.store import Store
+from batch.storing.tables import RUN_COLUMNS, measured_fields, runs_table
+
+# A run that takes longer is judged by its first rows.
+_SECONDS_FOR_A_RUN = 10
+# Once every value of every list is covered, further runs are played for this long,
+_SECONDS_FOR_MORE = 3
+# up to a tenth of those stored, but within these bounds.
+_MIN_RUNS, _MAX_RUNS = 3, 100
+# Another processor may round the last digits otherwise.
+_TOLERANCE = 1e-9
+_OVERRIDE = "If you are sure that the runs belong together, --no-replay (replay=False) skips this."
+
+Tables = dict[str, pa.Table]
+
+
+class Replayer:
+    """Plays runs again in this process, and raises `FolderError` if their numbers differ."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        store: Store,
+        recording: Recording,
+        files: Mapping[str, Path],
+        cancelled: ShouldStop,
+    ) -> None:
+        self._experiment, self._store, self._recording = experiment, store, recording
+        self._files, self._cancelled = files, cancelled
+        self._covered: dict[str, set[tuple[str, str]]] = {}
+
+    def check_stored(self) -> None:
+        """Make sure that the code and data of today give the runs that the folder holds."""
+        parts = [(key, part) for key, files in self._store.parts.items() for part in files]
+        covered: set[tuple[str, str]] = set()
+        needed = [place for place in parts if not self._is_covered(place[0], covered)]
+        for key, part in needed:
+            self._check_stored(key, part, part.runs[0])
+        ends = np.cumsum([0, *(len(part.runs) for _, part in parts)]).tolist()
+        count = min(max(ends[-1] // 10, _MIN_RUNS), _MAX_RUNS, ends[-1])
+        deadline = time.perf_counter() + _SECONDS_FOR_MORE
+        for pick in random.Random(0).sample(range(ends[-1]), count):
+            index = bisect.bisect(ends, pick) - 1
+            (key, part), nth = parts[index], pick - ends[index]
+            if time.perf_counter() < deadline and (nth or (key, part) not in needed):
+                self._check_stored(key, part, part.runs[nth])
+
+    def check_arrival(self, key: str, part: Part, origin: Origin) -> None:
+        """Make sure that runs from another origin are those that this process would give."""
+        if self._is_covered(key, self._covered.setdefault(repr(origin), set())):
+            return
+        tables = {name: from_parquet(contents).read() for name, contents in part.tables.items()}
+        for run in {part.runs[0], part.runs[-1]}:
+            if problem := self._problem(key, run, tables):
+                versions = changed_versions(Origin.here(()).versions, origin.versions)
+                cause = (
+                    f"It was made with {versions}. Install the same versions everywhere."
+                    if versions
+                    else "A module or data file may have been edited since it was loaded. "
+                    "Restart Python, and run the experiment again."
+                )
+                raise FolderError(
+                    f"A new run does not repeat in this process, and was not stored: {problem}\n"
+                    f"{cause} {_OVERRIDE}"
+                )
+
+    def _is_covered(self, key: str, covered: set[tuple[str, str]]) -> bool:
+        """Say whether each listed value of a condition is in `covered`, and then add them."""
+        condition, ranges = self._store.manifest.conditions[key], self._experiment.sweep.ranges
+        values = {(name, repr(value)) for name, value in condition.items() if name not in ranges}
+        before = len(covered)
+        covered |= values | {("", "")}
+        return len(covered) == before
+
+    def _check_stored(self, key: str, part: StoredPart, run: int) -> None:
+        if self._cancelled():
+            return
+        if problem := self._problem(key, run, self._read(part)):
+            known = self._store.manifest.versions
+            versions = changed_versions(known[-1], Origin.here(()).versions) if known else ""
+            raise FolderError(
+                f"{self._store.folder} holds runs that no longer repeat: {problem}\n"
+                "The model, an agent type or a data file has changed"
+                f"{f', or it is due to {versions}' if versions else ''}. Undo the change to go on, "
+                f"or name another folder; the stored runs can still be read. {_OVERRIDE}"
+            )
+
+    def _read(self, part: StoredPart) -> Tables:
+        tables = {}
+        for name in ("results", *Contents.of(part, self._store.manifest).notes.companions):
+            path = table_folder(self._store.folder, name) / part.path.name
+            with StoredPart(path, part.runs).open() as file:
+                tables[name] = file.read()
+        return tables
+
+    def _problem(self, key: str, run: int, tables: Tables) -> str:
+        """Return how a run that is played again differs from its rows in `tables`, or ""."""
+        which = f"run {run} with {as_keywords(self._store.manifest.conditions[key])}"
+        stored = {
+            name: table.filter(pc.equal(table["run"], run)).select(
+                measured_fields(table.schema).names
+            )
+            for name, table in tables.items()
+        }
+        try:
+            again, is_whole = self._play(key, run)
+            if not (found := _differences(stored, again, is_whole)):
+                return ""
+            third, is_whole_too = self._play(key, run)
+        except (Exception, SystemExit) as error:
+            return f"{which} fails with {type(error).__name__}: {error}"
+        # A reporter may read the clock, and so never repeat.
+        erratic = _differences(again, third, is_whole and is_whole_too)
+        if lasting := [text for place, text in found.items() if place not in erratic]:
+            return f"in {which}, {lasting[0]}."
+        names = ", ".join(column or table for table, column in erratic)
+        steady = {(name, column) for name in again for column in again[name].column_names[3:]}
+        if not steady - erratic.keys() or any(not column for _, column in erratic):
+            return f"{which} differs each time, in {names}. Let the model draw from its own `rng`."
+        warnings.warn(f"Not checked, as a seed does not repeat them: {names}", stacklevel=1)
+        return ""
+
+    def _play(self, key: str, run: int) -> tuple[Tables, bool]:
+        """Return a run's tables, and whether it was played to its end."""
+        adapter, runs = self._experiment.adapter, range(run, run + 1)
+        values = locate(self._store.manifest.conditions[key], adapter.paths, self._files)
+        seeds, deadline, is_cut = self._experiment.settings.run_seeds(runs), math.inf, False
+
+        def should_stop() -> bool:
+            nonlocal deadline, is_cut
+            # Counted from the first call, which comes after any compiling.
+            deadline = min(deadline, time.perf_counter() + _SECONDS_FOR_A_RUN)
+            is_cut = self._cancelled() or time.perf_counter() > deadline
+            return is_cut
+
+        tables = {}
+        for name, rows in adapter.run(
+            values, seeds[0], self._recording, should_stop
+        ).tables.items():
+            if count_rows(rows):
+                table = runs_table(self._store.cells[key], runs, seeds, [rows])
+                tables[name] = table.select(measured_fields(table.schema).names)
+                # The step at which a run is cut short is recorded as its last, though it is not.
+                if is_cut and not name.startswith("tables/"):
+                    times = table[adapter.time_column]
+                    tables[name] = tables[name].filter(pc.not_equal(times, times[-1]))
+        return tables, not is_cut
+
+
+def _differences(old: Tables, new: Tables, is_whole: bool) -> dict[tuple[str, str], str]:
+    """Return what differs, by table and column. A column that only `new` has changes no number."""
+    found = {}
+    for name in dict.fromkeys([*old, *new]):
+        were, are = (len(tables[name]) if name in tables else 0 for tables in (old, new))
+        if is_whole and were != are:
+            found[name, ""] = f"{name} had {were:,} rows and now has {are:,}"
+        if not (rows := min(were, are)):
+            continue
+        for column in old[name].column_names[len(RUN_COLUMNS) :]:
+            was = old[name][column][:rows]
+            if column in new[name].column_names:
+                if change := _change(was, new[name][column][:rows]):
+                    found[name, column] = f"{column} {change}"
+            elif is_whole and not pc.all(pc.is_null(was, nan_is_null=True)).as_py():
+                found[name, column] = f"{column} is no longer recorded"
+    return found
+
+
+def _change(old: pa.ChunkedArray, new: pa.ChunkedArray) -> str:
+    """Return the first difference between two columns in words, or ""."""
+    if old.equals(new):
+        return ""
+    places: Any = range(len(old))
+    if all(pa.types.is_floating(column.type) for column in (old, new)):
+        is_close = np.isclose(old.to_numpy(), new.to_numpy(), _TOLERANCE, 0, equal_nan=True)
+        places = np.flatnonzero(~is_close)
+    for place in places:
+        was, now = old[int(place)].as_py(), new[int(place)].as_py()
+        if not _is_same(was, now):
+            return f"was {str(was)[:60]} and is now {str(now)[:60]} in row {place}"
+    return ""
+
+
+def _is_same(was: Any, now: Any) -> bool:
+    if isinstance(was, list) and isinstance(now, list):
+        return len(was) == len(now) and all(map(_is_same, was, now))
+    # A stored column takes a type that holds all conditions' values, which may be float or text.
+    if isinstance(was, float):
+        with contextlib.suppress(TypeError):
+            if math.isclose(was, now, rel_tol=_TOLERANCE):
+                return True
+    texts = {str(was), str(now)}
+    return bool(was == now) or len(texts) == 1 or texts == {"None", "nan"}
