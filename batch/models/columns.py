@@ -11,7 +11,8 @@ from mesa_learners.model import Columns
 
 def as_column(values: Sequence[Any]) -> NDArray[Any]:
     """Return an array of the values, in which none is rounded or converted."""
-    if set(map(type, values)) in ({float}, {np.float64}, {np.int64}, {bool}):
+    kinds = set(map(type, values))
+    if len(kinds) == 1 and issubclass(kinds.pop(), float | bool | np.integer | np.floating):
         return np.array(values)
     return np.fromiter(values, object, len(values))
 

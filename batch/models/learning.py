@@ -192,7 +192,8 @@ class LearningAdapter(Adapter):
                 pace = max(1, int(min(fitting, 16 * steps, _MAX_BLOCK_STEPS)))
             left -= steps
             is_last = not ((left and model.running) or recording.as_format_1)
-            if recording.agents and rows.seen and (steps == until_due or is_last):
+            is_due = (rows.seen - 1) % recording.every == 0
+            if recording.agents and rows.seen and (is_due or is_last):
                 now = np.full(len(model.agents), model.latest_row()[0])
                 agents.append({self.time_column: now} | _agent_rows(model))
             if should_stop():

@@ -1,3 +1,4 @@
+import mesa
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import batch
+from batch.analysis.sensitivity import sobol_indices
 from batch.analysis.statistics import RunningCurve, describe, paired_difference
+from batch.describing.sweeps import unit_points
 from batch.running import chunks
 
 # Student's sleep data (1908): extra hours of sleep under two drugs, in the same ten patients.
@@ -81,3 +84,44 @@ def test_the_tables_of_a_study_worked_by_hand(ramp, monkeypatch):
     windows = results.window_means({"early": range(2, 5), "never": range(50, 60)})
     assert windows.groupby("slope")["early"].mean().tolist() == pytest.approx([7.5, 13.5])
     assert windows["never"].isna().all()
+
+
+def ishigami(x1, x2, x3):
+    return np.sin(x1) + 7 * np.sin(x2) ** 2 + 0.1 * x3**4 * np.sin(x1)
+
+
+def test_sobol_indices_of_the_ishigami_function():
+    points = (2 * unit_points("saltelli", 3, 2**14, seed=1) - 1) * np.pi
+    first, first_low, first_high, total, low, high = sobol_indices(
+        ishigami(*points.T).reshape(-1, 5)
+    )
+    # The parts of the variance in closed form, for a = 7 and b = 0.1.
+    one, two, joint = (1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225
+    exact = np.array([[one, two, 0], [one + joint, two, joint]]) / (one + two + joint)
+    assert np.array([first, total]) == pytest.approx(exact, abs=0.01)
+    assert ([first_low, low] < exact).all()
+    assert (exact < [first_high, high]).all()
+    assert (high - low).max() < 0.15
+
+
+class Ishigami(mesa.Model):
+    def __init__(self, x1=0.0, x2=0.0, x3=0.0, rng=None):
+        super().__init__(rng=rng)
+        self.output = float(ishigami(x1, x2, x3))
+
+
+def test_a_study_gives_the_indices_as_a_table_and_a_figure():
+    ranges = {name: {"low": -np.pi, "high": np.pi} for name in ("x3", "x1", "x2")}
+    keys = {"model": Ishigami, "runs": 1, "steps": 1, "measures": ["output"], "parameters": ranges}
+    keys |= {"sampler": "saltelli", "samples": 16}
+    results = batch.run_study(keys, "out", workers=1, progress=False)
+    points = (2 * unit_points("saltelli", 3, 16, seed=1) - 1) * np.pi
+    expected = sobol_indices(ishigami(*points.T).reshape(-1, 5))
+    table = results.sensitivity()
+    assert pytest.approx(expected) == table.set_index("parameter").sort_index().to_numpy().T
+    assert table["total"].is_monotonic_decreasing
+    assert results.verdict().startswith(f"{table['parameter'][0]} matters most")
+    dots = batch.sensitivity_figure(results).axes[0].get_lines()[0]
+    assert dots.get_xdata().tolist() == table["total"].tolist()
+    batch.write_report(results)
+    assert pd.read_csv("out/sensitivity.csv")["total"].tolist() == pytest.approx(table["total"])

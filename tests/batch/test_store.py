@@ -1,3 +1,4 @@
+import contextlib
 import errno
 import json
 import os
@@ -212,3 +213,40 @@ def test_a_newer_format_is_refused():
     manifest.write_text(json.dumps({"format": "mesa-learners results", "format_version": 3}))
     with pytest.raises(FolderError, match=r"format version 3.*Upgrade"):
         Results("out")
+
+
+def test_no_flipped_bit_is_read_as_other_data(ramp):
+    good = study(ramp()).frame()
+    (part,) = Path("out/results").iterdir()
+    contents, unnoticed = part.read_bytes(), 0
+    for place in range(0, len(contents), 7):
+        damaged = bytearray(contents)
+        damaged[place] ^= 1 << place % 8
+        part.write_bytes(damaged)
+        with contextlib.suppress(FolderError):
+            assert Results("out").frame().equals(good)
+            unnoticed += 1
+    # Only the words that mark the checksum are outside it.
+    assert unnoticed <= 3
+
+
+def test_a_lost_file_of_agents_is_missed_and_made_again(same_data):
+    study(keys := commons(agent_type=["nf", "faf"]) | {"record_agents": True})
+    shutil.copytree("out", "whole")
+    next(Path("out/agents").iterdir()).unlink()
+    assert (Results("out").complete, Results("out").finished_runs) == (False, 2)
+    with pytest.raises(FolderError, match="is gone"):
+        Results("out").frame("agents")
+    assert study(keys).complete
+    same_data("out", "whole", "agents")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no flock")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_disk_without_locks_still_has_one_writer(ramp, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    test_a_second_command_is_turned_away(ramp)
+    assert study(ramp(runs=5)).complete

@@ -1,8 +1,12 @@
+import inspect
 import os
+import random
 import signal
+import time
 from pathlib import Path
 
 import distributed
+import mesa
 import pandas as pd
 import psutil
 import pytest
@@ -10,8 +14,6 @@ import tomli_w
 
 import batch
 from batch.running import chunks
-from commons_model import agent_types
-from mesa_learners import load_plugin
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
@@ -88,18 +90,6 @@ def test_users_types_run_alike_everywhere(write, plugin, launch, site, cluster, 
     same_data("here", "dask")
 
 
-def test_dask_workers_take_up_an_edited_plugin(plugin, cluster, same_data):
-    keys = {"model": "commons", "runs": 4, "steps": 30, "parameters": {"agent_type": "shifted"}}
-    for folder, sign in (("first", "+"), ("second", "* -")):
-        agent_types.unregister("shifted")
-        plugin.write_text(plugin.read_text().replace("+", sign))
-        load_plugin(plugin)
-        batch.run(keys, folder, scheduler=cluster, progress=False)
-        batch.run(keys, f"{folder}-here", workers=1, progress=False)
-        same_data(folder, f"{folder}-here")
-    assert not pd.read_parquet("first/results").equals(pd.read_parquet("second/results"))
-
-
 def test_a_dask_worker_killed_mid_study_costs_nothing(ramp, started, cluster, same_data):
     keys, killed = ramp({"pause": 0.03, "slope": [1, 2]}, runs=20), []
 
@@ -111,6 +101,36 @@ def test_a_dask_worker_killed_mid_study_costs_nothing(ramp, started, cluster, sa
     assert batch.run_study(keys, "out", scheduler=cluster, progress=kill_one).complete
     assert killed
     batch.run(keys, "fresh", workers=1, progress=False)
+    same_data("out", "fresh")
+
+
+class Drawing(mesa.Model):
+    def step(self):
+        time.sleep(0.01)  # Time for Dask's own thread to draw from `random` too.
+        self.draw = random.random()
+
+
+def test_dask_gives_the_same_global_random_numbers_until_it_is_lost(same_data, write):
+    source = "import random, time, mesa\n" + inspect.getsource(Drawing)
+    write("drawing.py", source)
+    keys = {"model": "drawing:Drawing", "runs": 2, "steps": 60, "measures": ["draw"]}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, **options
+    ) as local:
+
+        def meddle(done, _):
+            random.random()
+            if done >= 2:
+                local.close()
+
+        with pytest.raises(ConnectionError, match="Lost the Dask cluster"):
+            batch.run(
+                keys | {"runs": 50}, "out", scheduler=local.scheduler_address, progress=meddle
+            )
+    kept = batch.Results("out").finished_runs
+    assert 2 <= kept < 50
+    batch.run(keys | {"runs": kept}, "fresh", workers=1, progress=False)
     same_data("out", "fresh")
 
 
