@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.jit.compiling import loop, part
-from mesa_learners.learners.dyna.grouping import reward_variance
+from mesa_learners.learners.dyna.grouping import reward_noise
 from mesa_learners.learners.dyna.memory import EVERYONE, Memory
 from mesa_learners.learners.dyna.pool import Pool
-from mesa_learners.learners.dyna.pooling import estimate, turn_to
+from mesa_learners.learners.dyna.replay import state_value
 
 LEAST_CHANCE = 0.25
 """A route is made of moves that have at least this chance."""
@@ -21,8 +21,8 @@ LEAST_CHANCE = 0.25
 PATIENCE = 20
 """A target is given up after so many steps for each move of the route to it."""
 
-CONFIDENCE = 1.0
-"""The standard errors of its reward that are added to an action's value."""
+REWARD_ERRORS, FUTURE_ERRORS = 2.0, 1.5
+"""The standard errors, of its reward and of what follows, that `mula-kindred` adds to a value."""
 
 
 @loop
@@ -30,12 +30,14 @@ def fill_preferences(
     memory: Memory, pool: Pool, q: Any, user: int, state: int, values: Any
 ) -> None:
     """Write what to be greedy about in a state into `pool.preferences`."""
-    turn_to(pool, user)
     first, totals = state * len(values), pool.totals[0]
     is_explored = update_explored(memory, pool, state, values)
     way = _way_to_unexplored(memory, pool, q, user, state) if is_explored else -1
     is_lost = _is_lost(memory, pool, user)
-    error = CONFIDENCE * math.sqrt(reward_variance(pool, state)) if totals.groups_users else 0.0
+    variance = 0.0
+    if totals.groups_users:
+        variance += REWARD_ERRORS**2 * reward_noise(pool, state)
+        variance += FUTURE_ERRORS**2 * _future_variance(memory, q, state)
     for action in range(len(values)):
         number, preference = first + action, values[action]
         if preference == -np.inf:
@@ -46,11 +48,27 @@ def fill_preferences(
             preference = action == way
         elif is_lost:
             preference = -memory.totals[user, number]
-        elif error and memory.pairs[number].width:
-            if pool.estimates[number].edition != totals.edition:
-                estimate(memory, pool, user, number)
-            preference += error / math.sqrt(pool.estimates[number].observations + 1)
+        elif variance and memory.pairs[number].width:
+            preference += math.sqrt(variance / (pool.estimates[number].observations + 1))
         pool.preferences[action] = preference
+
+
+@part
+def _future_variance(memory: Memory, q: Any, state: int) -> float:
+    """Return how much the next state's value varies for one action of a state, on average."""
+    variance, actions = 0.0, q.shape[1]
+    for number in range(state * actions, (state + 1) * actions):
+        pair, total, values, squares = memory.pairs[number], 0.0, 0.0, 0.0
+        for outcome in range(pair.first, pair.first + pair.width if pair.width > 1 else pair.first):
+            sums = memory.pooled[EVERYONE, outcome]
+            future = state_value(q, memory.successors[outcome])
+            if sums.count > 0 and future > -np.inf:
+                value = (sums.reward + sums.continuation * future) / sums.count
+                total += sums.count
+                values += sums.count * value
+                squares += sums.count * value**2
+        variance += max(squares / total - (values / total) ** 2, 0.0) if total > 0 else 0.0
+    return variance / actions
 
 
 @part

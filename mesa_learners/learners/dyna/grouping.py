@@ -12,13 +12,16 @@ import numpy as np
 
 from mesa_learners.jit.compiling import loop, part
 from mesa_learners.learners.dyna.memory import EVERYONE, Memory, add_to
-from mesa_learners.learners.dyna.pool import Pool
+from mesa_learners.learners.dyna.pool import FIRST_GROUP, VOTES, Pool
 
-SHRINKAGE = 1.0
-"""A group's counts of an action are topped up with so many observations from all users."""
+SHRINKAGE = 0.5
+"""A group's counts of an action are topped up with so many observations of the typical user."""
 
-EVERYONES_SHARE = 0.2
-"""The prior weight of `EVERYONE`, per user in a group, where each group has 1 per member."""
+EVERYONES_SHARE = 0.05
+"""The prior weight of `EVERYONE`, beside that of all groups. A group's is √members."""
+
+CLEAR_EVIDENCE = 2.0
+"""While there is room for a new group, a user joins an old one only on this much evidence."""
 
 NEGLIGIBLE = 0.01
 """A group with less weight than this is left out of estimates."""
@@ -52,6 +55,20 @@ def others_sums(memory: Memory, group: Any, outcome: Any, user: Any, is_member: 
 
 
 @part
+def typical_sums(memory: Memory, outcome: Any, user: Any) -> Any:
+    """Return all other users' `others_sums`, with the means of the typical user.
+
+    Users repeat what pays them, so a mean over observations would be that of the best paid.
+    """
+    count = others_sums(memory, EVERYONE, outcome, user, True)[0]
+    votes, own = memory.pooled[VOTES, outcome], memory.tallies[user, outcome]
+    own_vote = min(own.count, 1.0)
+    scale = count / max(votes.count - own_vote, TINY)
+    reward = votes.reward - own_vote * own.reward
+    return count, scale * reward, scale * (votes.continuation - own_vote * own.continuation)
+
+
+@part
 def others_total(memory: Memory, group: Any, number: Any, user: Any, is_member: bool) -> float:
     """Return how often a group has tried a pair, without one user."""
     pair, total = memory.pairs[number], -memory.totals[user, number] if is_member else 0.0
@@ -66,6 +83,24 @@ def reward_variance(pool: Pool, state: Any) -> float:
     return pool.states[state].squares / max(pool.states[state].repeats, 1.0)  # type: ignore[no-any-return]
 
 
+@part
+def reward_noise(pool: Pool, state: Any) -> float:
+    """Return how much the reward of one outcome of a state varies for one user."""
+    return pool.states[state].own_squares / max(pool.states[state].own_repeats, 1.0)  # type: ignore[no-any-return]
+
+
+@part
+def tells_users_apart(memory: Memory, pool: Pool, number: int) -> bool:
+    """Say whether a pair has had more than one result."""
+    pair = memory.pairs[number]
+    sums = memory.pooled[EVERYONE, pair.first]
+    return (  # type: ignore[no-any-return]
+        pair.width > 1
+        or 0 < sums.continuation < sums.count
+        or pool.states[number // len(pool.preferences)].squares > 0
+    )
+
+
 @loop
 def add_evidence(
     memory: Memory, pool: Pool, user: int, number: int, sign: float, evidence: Any
@@ -77,16 +112,16 @@ def add_evidence(
     """
     totals, pair, own_total = pool.totals[0], memory.pairs[number], memory.totals[user, number]
     all_total = others_total(memory, EVERYONE, number, user, True)
-    if own_total == 0 or all_total == 0:
+    if own_total == 0 or all_total == 0 or not tells_users_apart(memory, pool, number):
         return
     weight = sign * totals.prior_weight / (totals.prior_weight + own_total - 1)
     variance = reward_variance(pool, number // len(pool.preferences))
     own_group, borrowed = group_of(pool, user), SHRINKAGE / all_total
-    for group in range(1, len(memory.pooled)):
+    for group in range(FIRST_GROUP, len(memory.pooled)):
         total = others_total(memory, group, number, user, group == own_group)
         for outcome in range(pair.first, pair.first + pair.width if total else pair.first):
             own = memory.tallies[user, outcome]
-            all_count, all_reward, all_onward = others_sums(memory, EVERYONE, outcome, user, True)
+            all_count, all_reward, all_onward = typical_sums(memory, outcome, user)
             if own.count == 0 or all_count == 0:
                 continue
             count, reward, onward = others_sums(memory, group, outcome, user, group == own_group)
@@ -117,12 +152,13 @@ def fill_weights(pool: Pool, user: int, evidence: Any, as_of: int, weights: Any)
     """Write each group's posterior chance, among those founded by regrouping `as_of`."""
     totals, own_group = pool.totals[0], group_of(pool, user)
     most, grouped = 0.0, 0.0
-    for group in range(1, len(weights)):
-        others = totals.members[group] - (group == own_group)
-        weights[group] = others if totals.founded[group] <= as_of else 0
+    for group in range(FIRST_GROUP, len(weights)):
+        others = max(totals.members[group] - (group == own_group), 0)
+        weights[group] = math.sqrt(others) if totals.founded[group] <= as_of else 0
         grouped += weights[group]
         most = max(most, evidence[group]) if weights[group] else most
-    weights[EVERYONE], total = max(EVERYONES_SHARE * grouped, 1.0), 0.0
+    weights[VOTES] = 0.0
+    weights[EVERYONE], total = max(EVERYONES_SHARE * grouped, TINY), 0.0
     for group in range(len(weights)):
         if weights[group]:
             weights[group] *= math.exp(evidence[group] - most)
@@ -152,7 +188,8 @@ def add_to_group(memory: Memory, group: int, user: int, number: int, sign: float
     pair = memory.pairs[number]
     for outcome in range(pair.first, pair.first + pair.width if group != EVERYONE else pair.first):
         own = memory.tallies[user, outcome]
-        add_to(memory.pooled[group, outcome], sign * own.count, own.reward, own.continuation)
+        count = min(own.count, 1.0) if group == VOTES else own.count
+        add_to(memory.pooled[group, outcome], sign * count, own.reward, own.continuation)
 
 
 @loop
@@ -165,15 +202,16 @@ def regroup(memory: Memory, pool: Pool, user: int) -> None:
     _change_membership(memory, pool, user, group_of(pool, user), -1.0)
     own.group = EVERYONE
     fill_evidence(memory, pool, user, own.evidence)
-    fill_weights(pool, user, own.evidence, totals.regroupings, totals.scratch)
-    best, smallest = EVERYONE, 1
-    for group in range(1, len(memory.pooled)):
-        best = group if totals.scratch[group] > totals.scratch[best] else best
+    best, smallest = EVERYONE, FIRST_GROUP
+    for group in range(FIRST_GROUP, len(memory.pooled)):
+        if totals.members[group] and own.evidence[group] > own.evidence[best]:
+            best = group
         smallest = group if totals.members[group] < totals.members[smallest] else smallest
     totals.regroupings += 1
-    if best == EVERYONE:
+    has_room = totals.members[smallest] == 0
+    if best == EVERYONE or (has_room and own.evidence[best] < CLEAR_EVIDENCE):
         best = smallest
-        for outcome in range(memory.usage[0].outcomes if totals.members[best] else 0):
+        for outcome in range(0 if has_room else memory.usage[0].outcomes):
             sums = memory.pooled[best, outcome]
             sums.count, sums.reward, sums.continuation = 0.0, 0.0, 0.0
         totals.founded[best], totals.members[best], own.evidence[best] = totals.regroupings, 0, 0.0

@@ -10,7 +10,7 @@ from mesa_learners.jit.streams import stream_for
 from mesa_learners.learners.base import Choice, Learner
 from mesa_learners.learners.dyna import steps
 from mesa_learners.learners.dyna.memory import Memory, enlarged, is_full
-from mesa_learners.learners.dyna.pool import Pool
+from mesa_learners.learners.dyna.pool import FIRST_GROUP, Pool
 from mesa_learners.learners.dyna.replay import DYNA, Recency, replay
 from mesa_learners.learners.dyna.settings import (
     BonusSettings,
@@ -131,7 +131,7 @@ class DynaLearner(Learner, RowView):
         """Make room ahead of need."""
         users, outcomes = map(max, (users, outcomes), self._memory.tallies.shape)
         states, actions = max(states, self._tables.shape[1]), len(self._actions)
-        groups = min(users + 1, self._most_groups)
+        groups = min(users + FIRST_GROUP, self._most_groups)
         check_size(users, states * actions, outcomes)
         tables = 1 if self._first_table == "shared" else users
         self._tables = enlarged(self._tables, tables, states, actions)

@@ -7,8 +7,12 @@ import numpy as np
 from mesa_learners.jit.rows import row_type
 from mesa_learners.learners.dyna.memory import enlarged
 
-MAX_GROUPS = 33
-"""`EVERYONE`, and 32 groups of users who are alike. It bounds the cost of a step."""
+VOTES, FIRST_GROUP, MAX_GROUPS = 1, 2, 34
+"""The rows of `Memory.pooled` after `EVERYONE` in a learner that groups its users.
+
+`VOTES` sums all users' means, with each user counted once. Then come 32 groups of users who
+are alike, and that number bounds the cost of a step.
+"""
 
 POOL = row_type(
     prior_weight="f8",
@@ -41,6 +45,9 @@ STATE = row_type(
     repeats="f8",
     own_squares="f8",
     own_repeats="f8",
+    # Whether arriving here has ended some users' episodes and not others', or one user's at times.
+    endings_differ="i8",
+    endings_vary="i8",
 )
 
 WAYPOINT = row_type(

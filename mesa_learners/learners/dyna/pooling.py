@@ -9,15 +9,21 @@ from mesa_learners.jit.rows import Row
 from mesa_learners.learners.dyna.grouping import (
     NEGLIGIBLE,
     SHRINKAGE,
+    TINY,
     group_of,
     others_sums,
     others_total,
+    reward_noise,
     reward_variance,
     reweigh,
+    typical_sums,
 )
 from mesa_learners.learners.dyna.memory import EVERYONE, Memory
-from mesa_learners.learners.dyna.pool import Pool
+from mesa_learners.learners.dyna.pool import FIRST_GROUP, VOTES, Pool
 from mesa_learners.learners.dyna.replay import state_value
+
+FRESH_SWEEPS = 16
+"""The sweeps over all pairs with which a table is worked out afresh."""
 
 
 @part
@@ -33,7 +39,7 @@ def turn_to(pool: Pool, user: int) -> None:
 
 @part
 def count_reward(
-    memory: Memory, pool: Pool, user: int, state: int, outcome: int, reward: float
+    memory: Memory, pool: Pool, user: int, state: int, outcome: int, reward: float, done: bool
 ) -> None:
     """Add a reward to its state's squared deviations, by Welford's method, before it is tallied."""
     spread, own, pooled = (
@@ -45,9 +51,59 @@ def count_reward(
         spread.repeats += 1
         miss = reward - pooled.reward / pooled.count
         spread.squares += miss**2 * pooled.count / (pooled.count + 1)
-    if own.count > 0:
+    # A reward that changes along with the ending is a change of goal, and not noise.
+    if own.count > 0 and own.continuation == (not done):
         spread.own_repeats += 1
         spread.own_squares += (reward - own.reward) ** 2 * own.count / (own.count + 1)
+
+
+@part
+def count_ending(memory: Memory, pool: Pool, user: int, outcome: int, done: bool) -> None:
+    """Note whether an ending disagrees with the earlier ones of its outcome, before it is tallied."""
+    own, pooled = memory.tallies[user, outcome], memory.pooled[EVERYONE, outcome]
+    reached = pool.states[memory.successors[outcome]]
+    if own.count > 0:
+        reached.endings_vary |= own.continuation != (not done)
+    elif pooled.count > 0:
+        reached.endings_differ |= abs(pooled.continuation / pooled.count - (not done)) > 0.5
+
+
+@part
+def is_personal_goal(pool: Pool, state: Any) -> bool:
+    """Say whether a state ends every episode of some users, and none of the others'."""
+    return pool.states[state].endings_differ > pool.states[state].endings_vary  # type: ignore[no-any-return]
+
+
+@part
+def tells_of_goals(
+    memory: Memory, pool: Pool, user: int, state: int, outcome: int, done: bool
+) -> bool:
+    """Say whether a step, not yet tallied, is a user's first from or into someone's goal."""
+    if done and memory.tallies[user, outcome].count == 0:
+        return is_personal_goal(pool, memory.successors[outcome])
+    return is_personal_goal(pool, state) and not _has_acted_in(memory, pool, user, state)
+
+
+@part
+def _has_acted_in(memory: Memory, pool: Pool, user: int, state: int) -> bool:
+    actions, tries = len(pool.preferences), 0.0
+    for number in range(state * actions, (state + 1) * actions):
+        tries += memory.totals[user, number]
+    return tries > 0
+
+
+@part
+def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: int) -> float:
+    """Return the chance that a state is no goal for a user: who has acted in it did not end there."""
+    weights, actions, chance = pool.totals[0].weights, len(pool.preferences), 0.0
+    if _has_acted_in(memory, pool, user, state):
+        return 1.0
+    for group in range(FIRST_GROUP, len(memory.pooled)):
+        acts = 0.0
+        for action in range(actions if weights[group] > NEGLIGIBLE else 0):
+            acts += others_total(memory, group, state * actions + action, user, False)
+        chance += weights[group] if acts else 0.0
+    return chance
 
 
 @loop
@@ -65,7 +121,8 @@ def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
     scales[EVERYONE], noise = most / max(all_total, most), 0.0
     if totals.groups_users:
         scales[EVERYONE] *= totals.weights[EVERYONE]
-        for group in range(1, groups):
+        scales[VOTES] = 0.0
+        for group in range(FIRST_GROUP, groups):
             scales[group] = 0.0
             if totals.weights[group] > NEGLIGIBLE:
                 total = others_total(memory, group, number, user, group == own_group)
@@ -74,8 +131,7 @@ def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
         state = number // len(pool.preferences)
         variance = reward_variance(pool, state)
         if variance > 0:
-            spread = pool.states[state]
-            noise = min(spread.own_squares / max(spread.own_repeats, 1.0) / variance, 1.0)
+            noise = min(reward_noise(pool, state) / variance, 1.0)
     observations, rewards = 0.0, 0.0
     for outcome in range(pair.first, pair.first + pair.width):
         count, reward, onward = 0.0, 0.0, 0.0
@@ -83,6 +139,8 @@ def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
             if scales[group] > 0:
                 is_member = group == EVERYONE or group == own_group
                 times, paid, went_on = others_sums(memory, group, outcome, user, is_member)
+                if group == EVERYONE and totals.groups_users:
+                    times, paid, went_on = typical_sums(memory, outcome, user)
                 count += scales[group] * times
                 reward += scales[group] * paid
                 onward += scales[group] * went_on
@@ -91,6 +149,10 @@ def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
             mean = (own.count * own.reward + noise * reward) / (own.count + noise * count)
             count += own.count
             reward, onward = count * mean, count * own.continuation
+        elif totals.groups_users and is_personal_goal(pool, memory.successors[outcome]):
+            passing = _chance_of_passing(memory, pool, user, np.int64(memory.successors[outcome]))
+            if onward < count * (1 - TINY):
+                reward, onward = (1 - passing) * reward, onward + passing * (count - onward)
         observations += count
         rewards += reward
         pool.onward[outcome] = onward
@@ -130,11 +192,34 @@ def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, number: Any) -> N
 
 
 @loop
-def sweep(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
-    """Make `planning_steps` backups: of the state just left, and then of all pairs in turn."""
+def catch_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: int) -> None:
+    """Back up a state's actions before a choice, if the weights of the groups have moved."""
+    turn_to(pool, learner.user)
+    totals, actions = pool.totals[0], q.shape[1]
+    if totals.groups_users and learner.planning_steps:
+        for number in range(state * actions, (state + 1) * actions):
+            if memory.pairs[number].width and pool.estimates[number].edition != totals.edition:
+                _back_up(learner, memory, pool, q, np.uint64(number))
+
+
+@loop
+def plan_afresh(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
+    """Work a table out again from zero, now that the user's goals are better known.
+
+    A sweep carries a value far upward, but wears a wrong one down only by the discount.
+    """
+    pool.totals[0].edition += 1
+    for number in range(q.size):
+        q.flat[number] = 0.0 if q.flat[number] > -np.inf else -np.inf
+    sweep(learner, memory, pool, q, FRESH_SWEEPS * q.shape[1] * memory.usage[0].visited)
+
+
+@loop
+def sweep(learner: Row, memory: Memory, pool: Pool, q: Any, backups: int) -> None:
+    """Make some backups: of the state just left, and then of all pairs in turn."""
     totals, actions, visited = pool.totals[0], q.shape[1], memory.usage[0].visited
     turn_to(pool, learner.user)
-    backups = learner.planning_steps if visited else 0
+    backups = backups if visited else 0
     nearby = min(actions, backups // 2)
     place, turn = divmod(totals.swept, actions)
     for backup in range(backups):

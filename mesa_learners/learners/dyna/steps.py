@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from mesa_learners.jit.compiling import loop, rule
+from mesa_learners.jit.compiling import loop, part
 from mesa_learners.jit.streams import advance, uniform_pair
 from mesa_learners.learners.dyna import exploring, grouping, pooling
 from mesa_learners.learners.dyna.memory import Memory, outcome_number, record
-from mesa_learners.learners.dyna.pool import Pool
+from mesa_learners.learners.dyna.pool import VOTES, Pool
 from mesa_learners.learners.dyna.replay import (
     Recency,
     back_up,
@@ -45,6 +45,7 @@ def choose_action(
     learner = learners[0]
     if pool is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone.)
         if explores:
+            pooling.catch_up(learner, memory, pool, q, state)
             exploring.fill_preferences(memory, pool, q, learner.user, state, values)
             values = pool.preferences
     learner.choice_stream = advance(learner.choice_stream)
@@ -75,7 +76,9 @@ def observe(
         add_scores(memory, user, pair, learner.measure, fits, REMOVE)
     if pool is not None:
         pooling.turn_to(pool, user)
-        pooling.count_reward(memory, pool, user, state, outcome, reward)
+        pooling.count_reward(memory, pool, user, state, outcome, reward, done)
+        pooling.count_ending(memory, pool, user, outcome, done)
+        is_news = pooling.tells_of_goals(memory, pool, user, state, outcome, done)
         _account_for_pair(memory, pool, user, pair, np.float64(-1))
     record(memory, user, pair, outcome, reward, done, 1 - learner.forgetting)
     if learner.compares:
@@ -92,20 +95,26 @@ def observe(
             own = pool.users[user]
             for sibling in range(state * actions, (state + 1) * actions):
                 pool.estimates[sibling].edition = 0  # They rest on the state's reward variance.
-            if own.steps >= max(own.next_regrouping, grouping.FIRST_REGROUPING):
+            is_due = own.steps >= max(own.next_regrouping, grouping.FIRST_REGROUPING)
+            if is_due:
                 grouping.regroup(memory, pool, user)
-            grouping.reweigh(pool, user, _WEIGHT_TOLERANCE)
+            if is_due or grouping.tells_users_apart(memory, pool, pair):
+                grouping.reweigh(pool, user, _WEIGHT_TOLERANCE)
+            if is_news and learner.planning_steps:
+                pooling.plan_afresh(learner, memory, pool, q)
 
 
-@rule
+@part
 def _account_for_pair(memory: Memory, pool: Pool, user: int, pair: int, sign: Any) -> None:
+    """Take a user's tallies of a pair out of the groups and the evidence, or put them back."""
     if pool.totals[0].groups_users:
-        group = grouping.group_of(pool, user)
-        if sign > 0:
-            grouping.add_to_group(memory, group, user, pair, sign)
-        grouping.add_evidence(memory, pool, user, pair, sign, pool.users[user].evidence)
+        evidence = pool.users[user].evidence
         if sign < 0:
-            grouping.add_to_group(memory, group, user, pair, sign)
+            grouping.add_evidence(memory, pool, user, pair, sign, evidence)
+        grouping.add_to_group(memory, grouping.group_of(pool, user), user, pair, sign)
+        grouping.add_to_group(memory, np.int64(VOTES), user, pair, sign)
+        if sign > 0:
+            grouping.add_evidence(memory, pool, user, pair, sign, evidence)
 
 
 @loop
@@ -113,7 +122,7 @@ def plan(learners: Any, memory: Memory, pool: Pool | None, recency: Recency | No
     """Do the planning for the current user that follows a real step (step 7)."""
     learner = learners[0]
     if pool is not None:
-        pooling.sweep(learner, memory, pool, q)
+        pooling.sweep(learner, memory, pool, q, learner.planning_steps)
     elif recency is not None:
         replay_with_bonus(learner, memory, recency, q)
     else:

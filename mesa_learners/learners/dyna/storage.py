@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mesa_learners.learners.dyna.learner import DynaLearner
 from mesa_learners.learners.dyna.memory import TALLY
-from mesa_learners.learners.dyna.pool import Pool
+from mesa_learners.learners.dyna.pool import FIRST_GROUP, Pool
 from mesa_learners.learners.files import Arrays
 
 _STREAMS = ("choice_stream", "planning_stream")
@@ -34,13 +34,14 @@ def to_arrays(learner: DynaLearner) -> Arrays:
         "visited": memory.visited[: memory.usage["visited"].item()],
         "visits": pairs["visits"],
         "outcomes": np.column_stack([pair_of, memory.successors[places]]),
-        "pooled": structured_to_unstructured(memory.pooled[: n_users + 1, places]),
+        "pooled": structured_to_unstructured(memory.pooled[: n_users + FIRST_GROUP, places]),
         "tallied": np.column_stack([users, outcomes]),
         "tallies": structured_to_unstructured(memory.tallies[users, places[outcomes]]),
         "tried": np.column_stack([triers, tried]),
         "totals": memory.totals[triers, tried],
         **{name: learner._rows.records[name] for name in (*_STREAMS, *_SETTINGS, "recency_bonus")},
         **_further_arrays(learner),
+        **({} if learner._pool is None else {"onward": learner._pool.onward[places]}),
     }
 
 
@@ -66,7 +67,9 @@ def restore(learner: DynaLearner, arrays: Arrays, version: int) -> None:
     _fill(pairs["visits"], arrays, "visits")
     places = _places(pairs)[1]
     memory.successors[places] = arrays["outcomes"][:, 1]
-    memory.pooled[: n_users + 1, places] = unstructured_to_structured(arrays["pooled"], TALLY)
+    memory.pooled[: n_users + FIRST_GROUP, places] = unstructured_to_structured(
+        arrays["pooled"], TALLY
+    )
     users, outcomes = arrays["tallied"].T
     memory.tallies[users, places[outcomes]] = unstructured_to_structured(arrays["tallies"], TALLY)
     triers, tried = arrays["tried"].T
@@ -87,6 +90,8 @@ def restore(learner: DynaLearner, arrays: Arrays, version: int) -> None:
             least = pairs["visits"].reshape(-1, n_actions).min(axis=1)
             pool.waypoints["explored"][:n_states] = least >= pool.totals["enough_visits"]
             _fill(pool.totals["swept"], arrays, "swept")
+        else:
+            pool.onward[places] = arrays["onward"]
         _check_pool(pool, learner)
 
 
@@ -98,6 +103,7 @@ def _further_arrays(learner: DynaLearner) -> Arrays:
             "pool_totals": pool.totals,
             "pool_states": pool.states[:n_states],
             "pool_waypoints": pool.waypoints[:n_states],
+            "pool_estimates": pool.estimates[: n_states * len(learner._actions)],
             "pool_users": pool.users[:n_users],
         }
     if (recency := learner._recency) is not None:
