@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 import tomli_w
 
+import batch
 from batch.models.finding import find_model
 from benchmarks.harness import Result, one_core
 
@@ -107,6 +108,25 @@ def _every_type(quick: bool) -> Iterator[Result]:
                 yield Result(f"Command line: {label}, time against run()", ratio, "×", at_most=2)
 
 
+def _own_cost(quick: bool) -> Iterator[Result]:
+    """Time the runner alone, on a model that hands over rows which were made beforehand."""
+    commons = find_model("commons")
+    rows = {name: column[::100].copy() for name, column in commons().run_steps(_CYCLES).items()}
+
+    class Instant(commons):
+        @classmethod
+        def run_together(cls, parameters, seeds, steps, every, should_stop=None):
+            return [dict(rows) for _ in seeds]
+
+    runs = 20_000 if quick else 200_000
+    keys = _COMMONS | {"model": Instant, "runs": runs, "record_every": 100}
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.process_time()
+        batch.run_study(keys, folder, workers=1, progress=False)
+        seconds = time.process_time() - start
+    yield Result("The runner's own CPU time for a run of 30 rows", 1e6 * seconds / runs, "µs")
+
+
 def measure(quick: bool) -> list[Result]:
     """Return the figures. `quick` uses a tenth of the runs, and times all types in one study."""
-    return [*_large_study(quick), *_every_type(quick)]
+    return [*_own_cost(quick), *_large_study(quick), *_every_type(quick)]

@@ -6,7 +6,7 @@ from pathlib import Path
 from batch.models.catalog import allowed_values, default_of
 from batch.models.finding import find_model
 
-_TABLE = re.compile(r"(<!-- parameters: (\w+) -->\n).*?(<!-- /parameters -->)", re.DOTALL)
+_TABLE = re.compile(r"(<!-- parameters: ([\w-]+) -->\n).*?(<!-- /parameters -->)", re.DOTALL)
 
 
 def _table(match: re.Match[str]) -> str:

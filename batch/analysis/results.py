@@ -11,12 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from batch.analysis import wording
 from batch.analysis.scanning import final_window, scan, time_windows
 from batch.analysis.sensitivity import INDEX_COLUMNS, sobol_indices
 from batch.analysis.statistics import DIFFERENCE_COLUMNS, describe, paired_difference
-from batch.analysis.wording import in_words, with_interval
 from batch.describing.settings import Settings
-from batch.describing.size import counted
 from batch.models.columns import count_rows, join
 from batch.storing.manifest import FolderError, Manifest
 from batch.storing.parts import Contents, stored_parts, table_names
@@ -34,6 +33,7 @@ from mesa_learners.parameters import suggest
 
 # With more values than this to compare, each is compared with the first only.
 _MAX_ALL_PAIRS = 8
+_MAX_CONTESTS = 3
 _MAX_POINTS = 10_000
 # In the tables of statistics, a parameter with one of these names gets the suffix `_parameter`.
 _OWN_COLUMNS = {"measure", "mean", "sd", "final", "first", "second", *DIFFERENCE_COLUMNS}
@@ -228,29 +228,24 @@ class Results:
 
     def verdict(self, measure: str | None = None) -> str:
         """Return one line that says which condition ends best, or which parameter matters most."""
-        label = self.label(measure := self.check_measure(measure))
-        if self.manifest.design and self.complete and len(indices := self.sensitivity(measure)):
-            top = indices.iloc[0]
-            shared = {name: top[name] for name in self.swept if name not in self.sampled}
-            index = with_interval(top["total"], top["total_low"], top["total_high"])
-            where = f", with {in_words(shared)}" if shared else ""
-            return (
-                f"{top['parameter']} matters most to the final {label}{where}: total index {index}."
-            )
-        ranking = self.ranking(measure).dropna(subset="mean").head(2)
-        if ranking.empty:
-            return f"No run has a final {label}."
-        best, *others = ranking.to_dict("records")
-        mean = with_interval(best["mean"], best["low"], best["high"])
-        if not others:
-            return f"The final {label} is {mean}, from {counted(best['runs'], 'run')}."
-        keys = [list(self._parts)[place] for place in ranking.index]
-        gap = self._difference(measure, *keys)
-        lead = "clearly ahead of" if gap["differs"] else "but not clearly ahead of"
+        label = f"final {self.label(measure := self.check_measure(measure))}"
+        if self.manifest.design and len(indices := self.sensitivity(measure)):
+            return wording.most_influential(indices, label)
+        ranking = self.ranking(measure).dropna(subset="mean")
+        if len(ranking) < 2:
+            return wording.only_result(ranking, label)
+        # Agent types are compared with all else equal, if that fits in a line.
+        others = [name for name in self.swept if name != self.manifest.type_parameter]
+        contests = [rows for _, rows in groups(ranking.sort_index(), others)]
+        if len(contests) > _MAX_CONTESTS or min(map(len, contests)) < 2:
+            contests, others = [ranking], []
         word = "lowest" if self.higher_is_better(measure) is False else "highest"
-        first = {name: best[name] for name in self.swept}
-        second = {name: others[0][name] for name in self.swept if others[0][name] != best[name]}
-        return f"{in_words(first)} has the {word} final {label}, {mean}, {lead} {in_words(second)}."
+        sentences, keys = [], list(self._parts)
+        for contest in contests:
+            pair = ranking[ranking.index.isin(contest.index)].head(2)
+            is_clear = self._difference(measure, *(keys[row] for row in pair.index))["differs"]
+            sentences.append(wording.leader(pair, self.swept, others, f"{word} {label}", is_clear))
+        return " ".join(sentences)
 
     def sensitivity(self, measure: str | None = None) -> pd.DataFrame:
         """Return the Sobol indices of the final mean, largest first, for `sampler = "saltelli"`.

@@ -1,8 +1,9 @@
 """The writing side of a results folder. One process writes at a time, and each file whole."""
 
 import contextlib
-import errno
 import os
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,7 +42,6 @@ FAILURES_FILE = "failures.csv"
 _UNFINISHED = ".mesa-learners-unfinished-"
 _LOCK, _MARKER = ".mesa-learners.lock", ".mesa-learners.writing"
 _LITTER = {_LOCK, _MARKER, ".DS_Store", "Thumbs.db", "desktop.ini"}
-_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 
 
 def write_whole(path: Path, contents: bytes | str) -> None:
@@ -79,18 +79,28 @@ def open_store(folder: Path, manifest: Manifest) -> Iterator["Store"]:
 
 def _lock(folder: Path) -> contextlib.AbstractContextManager[Any]:
     busy = f"Another command is writing to {folder}. Let it finish first."
+    lock: filelock.BaseFileLock = filelock.FileLock(folder / _LOCK)
+    if not _has_locks(folder):
+        # A file marks the folder instead, and a kill may leave it there.
+        lock = filelock.SoftFileLock(folder / _MARKER)
+        busy += f" If there is none, delete {folder / _MARKER}."
     try:
-        return filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except filelock.Timeout:
         raise FolderError(busy) from None
-    except (NotImplementedError, OSError) as error:
-        if getattr(error, "errno", errno.ENOSYS) not in _NO_LOCKS:
-            raise
-    # Some network disks have no locks. There a file marks the folder, and a kill may leave it.
-    try:
-        return filelock.SoftFileLock(folder / _MARKER).acquire(blocking=False)
-    except filelock.Timeout:
-        raise FolderError(f"{busy} If there is none, delete {folder / _MARKER}.") from None
+
+
+def _has_locks(folder: Path) -> bool:
+    """Try a lock: some network disks have none, and filelock may take that for a rival's lock."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with tempfile.TemporaryFile(prefix=_UNFINISHED, dir=folder) as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                return False
+    return True
 
 
 class Store:

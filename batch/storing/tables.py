@@ -35,8 +35,9 @@ def parameter_cells(conditions: Mapping[str, Mapping[str, Any]]) -> dict[str, di
 
 def to_array(values: Any) -> pa.Array:
     """Return numbers, text, times, lists and arrays as Arrow holds them, and the rest as text."""
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
-        return pa.array(values)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biufmM":
+        with contextlib.suppress(pa.ArrowException):  # Arrow has no durations in days.
+            return pa.array(values)
     plain = [value if type(value) in _SCALARS else _plain(value) for value in values]
     # Arrow takes whole numbers for int64, unless it is told otherwise.
     for kind in (None, pa.uint64()) if set(map(type, plain)) <= {int, type(None)} else (None,):
@@ -53,10 +54,11 @@ def _plain(value: Any) -> Any:
     """Return a value without NumPy's and pandas' containers, whose text leaves entries out."""
     if isinstance(value, pd.Series | pd.DataFrame):
         value = value.to_dict()
-    if isinstance(value, np.datetime64):
-        return pd.Timestamp(value)
-    if isinstance(value, np.timedelta64):
-        return pd.Timedelta(value)
+    # Arrow 18 misreads pandas' times unless they are in nanoseconds.
+    if isinstance(value, np.datetime64 | pd.Timestamp):
+        return None if pd.isna(value) else pd.Timestamp(value).to_pydatetime()
+    if isinstance(value, np.timedelta64 | pd.Timedelta):
+        return None if pd.isna(value) else pd.Timedelta(value).to_pytimedelta()
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind not in "OmM":
         return value.tolist()
     if isinstance(value, Mapping):
