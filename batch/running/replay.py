@@ -28,8 +28,8 @@ from batch.storing.parts import Contents, Part, StoredPart, from_parquet, table_
 from batch.storing.store import Store
 from batch.storing.tables import RUN_COLUMNS, measured_fields, runs_table
 
-# A run that takes longer is judged by its first rows.
-_SECONDS_FOR_A_RUN = 10
+# A run is played for each listed value. One that outlasts its share is judged by its first rows.
+_SECONDS_FOR_ALL_VALUES = 30
 # Once every value of every list is covered, further runs are played for this long,
 _SECONDS_FOR_MORE = 3
 # up to a tenth of those stored, but within these bounds.
@@ -54,6 +54,8 @@ class Replayer:
     ) -> None:
         self._experiment, self._store, self._recording = experiment, store, recording
         self._files, self._cancelled = files, cancelled
+        values = 1 + sum(len(listed) - 1 for listed in experiment.sweep.lists.values())
+        self._seconds_for_a_run = _SECONDS_FOR_ALL_VALUES / max(values, _MIN_RUNS)
         self._covered: dict[str, set[tuple[str, str]]] = {}
 
     def check_stored(self) -> None:
@@ -156,7 +158,7 @@ class Replayer:
         def should_stop() -> bool:
             nonlocal deadline, is_cut
             # Counted from the first call, which comes after any compiling.
-            deadline = min(deadline, time.perf_counter() + _SECONDS_FOR_A_RUN)
+            deadline = min(deadline, time.perf_counter() + self._seconds_for_a_run)
             is_cut = self._cancelled() or time.perf_counter() > deadline
             return is_cut
 

@@ -162,7 +162,7 @@ def test_a_measure_that_never_repeats_is_left_out_of_the_check():
 
 def test_a_long_run_is_judged_by_its_first_rows(ramp, monkeypatch):
     study(keys := ramp(record_every=4))
-    monkeypatch.setattr(replay, "_SECONDS_FOR_A_RUN", -1)
+    monkeypatch.setattr(replay, "_SECONDS_FOR_ALL_VALUES", -1)
     assert study(keys | {"runs": 5}).complete
     monkeypatch.setattr(sys.modules["ramp"].Ramp, "height", lambda _: -1.0)
     with pytest.raises(FolderError, match="height was"):
