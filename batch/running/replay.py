@@ -5,23 +5,21 @@ study, while any edit that changes the numbers shows, wherever it was made.
 """
 
 import bisect
-import contextlib
 import math
 import random
 import time
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from batch.describing.experiment import Experiment
 from batch.describing.inputs import locate
-from batch.models.adapter import Recording, ShouldStop
+from batch.models.adapter import AGENT_ID, Recording, ShouldStop
 from batch.models.columns import count_rows
+from batch.running.differences import Tables, differences
 from batch.running.origins import Origin, changed_versions
 from batch.storing.manifest import FolderError, as_keywords
 from batch.storing.parts import Contents, Part, StoredPart, from_parquet, table_folder
@@ -34,11 +32,7 @@ _SECONDS_FOR_ALL_VALUES = 30
 _SECONDS_FOR_MORE = 3
 # up to a tenth of those stored, but within these bounds.
 _MIN_RUNS, _MAX_RUNS = 3, 100
-# Another processor may round the last digits otherwise.
-_TOLERANCE = 1e-9
 _OVERRIDE = "If you are sure that the runs belong together, --no-replay (replay=False) skips this."
-
-Tables = dict[str, pa.Table]
 
 
 class Replayer:
@@ -133,17 +127,23 @@ class Replayer:
         }
         try:
             again, is_whole = self._play(key, run)
-            if not (found := _differences(stored, again, is_whole)):
+            if not (found := differences(stored, again, is_whole)):
                 return ""
             third, is_whole_too = self._play(key, run)
         except (Exception, SystemExit) as error:
             return f"{which} fails with {type(error).__name__}: {error}"
         # A reporter may read the clock, and so never repeat.
-        erratic = _differences(again, third, is_whole and is_whole_too)
+        erratic = differences(again, third, is_whole and is_whole_too)
         if lasting := [text for place, text in found.items() if place not in erratic]:
             return f"in {which}, {lasting[0]}."
         names = ", ".join(column or table for table, column in erratic)
-        steady = {(name, column) for name in again for column in again[name].column_names[3:]}
+        labels = (*RUN_COLUMNS, self._experiment.adapter.time_column, AGENT_ID)
+        steady = {
+            (name, column)
+            for name, table in again.items()
+            for column in table.column_names
+            if column not in labels
+        }
         if not steady - erratic.keys() or any(not column for _, column in erratic):
             return f"{which} differs each time, in {names}. Let the model draw from its own `rng`."
         warnings.warn(f"Not checked, as a seed does not repeat them: {names}", stacklevel=1)
@@ -163,9 +163,8 @@ class Replayer:
             return is_cut
 
         tables = {}
-        for name, rows in adapter.run(
-            values, seeds[0], self._recording, should_stop
-        ).tables.items():
+        played = adapter.run(values, seeds[0], self._recording, should_stop)
+        for name, rows in played.tables.items():
             if count_rows(rows):
                 table = runs_table(self._store.cells[key], runs, seeds, [rows])
                 tables[name] = table.select(measured_fields(table.schema).names)
@@ -174,49 +173,3 @@ class Replayer:
                     times = table[adapter.time_column]
                     tables[name] = tables[name].filter(pc.not_equal(times, times[-1]))
         return tables, not is_cut
-
-
-def _differences(old: Tables, new: Tables, is_whole: bool) -> dict[tuple[str, str], str]:
-    """Return what differs, by table and column. A column that only `new` has changes no number."""
-    found = {}
-    for name in dict.fromkeys([*old, *new]):
-        were, are = (len(tables[name]) if name in tables else 0 for tables in (old, new))
-        if is_whole and were != are:
-            found[name, ""] = f"{name} had {were:,} rows and now has {are:,}"
-        if not (rows := min(were, are)):
-            continue
-        for column in old[name].column_names[len(RUN_COLUMNS) :]:
-            was = old[name][column][:rows]
-            if column in new[name].column_names:
-                if change := _change(was, new[name][column][:rows]):
-                    found[name, column] = f"{column} {change}"
-            elif is_whole and not pc.all(pc.is_null(was, nan_is_null=True)).as_py():
-                found[name, column] = f"{column} is no longer recorded"
-    return found
-
-
-def _change(old: pa.ChunkedArray, new: pa.ChunkedArray) -> str:
-    """Return the first difference between two columns in words, or ""."""
-    if old.equals(new):
-        return ""
-    places: Any = range(len(old))
-    if all(pa.types.is_floating(column.type) for column in (old, new)):
-        is_close = np.isclose(old.to_numpy(), new.to_numpy(), _TOLERANCE, 0, equal_nan=True)
-        places = np.flatnonzero(~is_close)
-    for place in places:
-        was, now = old[int(place)].as_py(), new[int(place)].as_py()
-        if not _is_same(was, now):
-            return f"was {str(was)[:60]} and is now {str(now)[:60]} in row {place}"
-    return ""
-
-
-def _is_same(was: Any, now: Any) -> bool:
-    if isinstance(was, list) and isinstance(now, list):
-        return len(was) == len(now) and all(map(_is_same, was, now))
-    # A stored column takes a type that holds all conditions' values, which may be float or text.
-    if isinstance(was, float):
-        with contextlib.suppress(TypeError):
-            if math.isclose(was, now, rel_tol=_TOLERANCE):
-                return True
-    texts = {str(was), str(now)}
-    return bool(was == now) or len(texts) == 1 or texts == {"None", "nan"}
