@@ -10,7 +10,7 @@ from pydantic import Field
 from maze_model.maze import ACTIONS
 from maze_model.parameters import PopulationParameters
 from maze_model.users import Population
-from maze_model.walking import destination
+from maze_model.walking import chance_of_way, destination
 from mesa_learners.model import settle_seed
 from mesa_learners.parameters import Parameters
 
@@ -45,12 +45,13 @@ class MazeEnv(gymnasium.Env[int, int]):
     def P(self) -> dict[int, dict[int, list[tuple[float, int, float, bool]]]]:
         """`P[state][action]` lists (probability, next state, reward, terminated)."""
         rewards, ends = self.user.rewards.tolist(), self.user.ends.tolist()
-        chances, moves = self.user.chances().tolist(), self.maze.moves.tolist()
+        success, moves = self.user.success.tolist(), self.maze.moves.tolist()
 
         def outcomes(state: int, action: int) -> list[tuple[float, int, float, bool]]:
             if ends[state]:
                 return [(1.0, state, 0.0, True)]
-            ways = zip(chances[state][action], moves[state], strict=True)
+            chances = [chance_of_way(success[state][action], action, way) for way in range(4)]
+            ways = zip(chances, moves[state], strict=True)
             return [(chance, to, rewards[to], ends[to]) for chance, to in ways if chance]
 
         return {s: {a: outcomes(s, a) for a in range(len(ACTIONS))} for s in range(len(moves))}

@@ -33,12 +33,11 @@ _LABELS = {
     "episodes": "episodes finished",
     "episode_steps": "steps in finished episodes",
 }
-NO_EPISODE = (
-    "No episode finished: the agent never reached a goal, so its error (RMSE) says nothing of "
-    "how well it learns. Raise steps_per_user, or use mula-pooled or mula-kindred, which search "
-    "for the goal."
+_NO_GOAL = (
+    "The agent never reached a goal, so its error (RMSE) says nothing of how well it learns. "
+    "Raise steps_per_user, or use mula-pooled or mula-kindred, which search for the goal."
 )
-_EPISODES = COLUMNS.index("episodes")
+_REWARD = COLUMNS.index("reward")
 _NO_LIMIT = sys.maxsize // 2
 # The compiled loop returns after about this many updates, so that Ctrl-C can stop a long run.
 _UPDATES_PER_CALL = 10**7
@@ -91,7 +90,7 @@ class MazeModel(LearningModel, RowView):
         walker["stream"] = stream_for(self.run_seed, 0, "moves")
         walker["start"], walker["steps_per_record"] = self.maze.start, given.steps_per_record
         self._grid: Any = None
-        self._has_agent, self._episodes = True, 0.0
+        self._has_agent, self._was_paid = True, False
         self._begin_stretch()
         self._latest = np.array([0, 0, self.rmse, 0, 0, 0])
         self.datacollector = RowCollector(self)
@@ -107,8 +106,14 @@ class MazeModel(LearningModel, RowView):
     @classmethod
     def warnings_for(cls, columns: Mapping[str, Any]) -> list[str]:
         """Return what a reader of one finished run's rows should be told."""
-        episodes = np.asarray(columns.get("episodes", ()))
-        return [NO_EPISODE] if episodes.size and not episodes.any() else []
+        episodes, reward = (np.asarray(columns.get(name, ())) for name in ("episodes", "reward"))
+        if episodes.size and not episodes.any():
+            return [f"No episode finished. {_NO_GOAL}"]
+        return (
+            [f"Every episode ended in a hole. {_NO_GOAL}"]
+            if reward.size and not reward.any()
+            else []
+        )
 
     @stock
     def step(self) -> None:
@@ -120,7 +125,7 @@ class MazeModel(LearningModel, RowView):
     def run(self, steps: int | None = None) -> pd.DataFrame:
         """Run to the end, or for so many Mesa steps, and return a row for each record."""
         columns = self.run_steps(_NO_LIMIT if steps is None else steps)
-        if self.real_steps == self.total_steps and not self._episodes:
+        if self.real_steps == self.total_steps and not self._was_paid:
             for warning in self.warnings_for(columns):
                 warnings.warn(warning, stacklevel=2)
         return pd.DataFrame(columns, copy=False)
@@ -291,7 +296,7 @@ class MazeModel(LearningModel, RowView):
                 blocks.append(rows[:written])
                 records -= written
                 self._latest = rows[written - 1]
-                self._episodes = self._episodes or rows[:written, _EPISODES].sum()
+                self._was_paid = self._was_paid or bool(rows[:written, _REWARD].any())
         if self.real_steps == self.total_steps:
             self.running = False
         if self._grid is not None and self._has_agent:
@@ -305,7 +310,7 @@ class MazeModel(LearningModel, RowView):
     def _walk_compiled(self, until: int, rows: NDArray[np.float64]) -> int:
         agent = self._agent
         learner, controller = agent._served_learner(), agent.controller
-        similarities, is_learning = agent.evaluate(()), agent._is_learning()
+        similarities, is_learning = agent._stock_evaluation(), agent._is_learning()
         written = walking.walk(
             self._rows.records,
             self._world,

@@ -110,7 +110,7 @@ class MultiUserLearner:
         """
         with self._lock:
             agent = self._agent
-            learner, is_compiled = agent.learner, self._meet(user)
+            learner, is_compiled = agent._learner, self._meet(user)
             number = learner.state_number(state)
             if allowed is not None:
                 learner.allow(state, allowed := allowed if isinstance(allowed, str) else [*allowed])
@@ -118,7 +118,9 @@ class MultiUserLearner:
                 self._credit(is_compiled, *earlier, state, False)
                 del self._waiting[user]
             if is_compiled:
-                action = learner._actions[learner._pick_by(number, None, bool(agent.learning))]
+                action = learner._actions.values[
+                    learner._pick_by(number, None, bool(agent.learning))
+                ]
             else:
                 action = agent.act(state) if allowed is None else agent.act(state, allowed=allowed)
             self._waiting[user] = state, action
@@ -237,9 +239,13 @@ class MultiUserLearner:
     def _meet(self, user: Hashable) -> bool:
         """Turn to a user, and say whether compiled code may stand in for the agent."""
         agent = self._agent
-        is_compiled = agent._runs_compiled()
-        (agent._learner if is_compiled else agent).meet(user)
-        return is_compiled
+        if not agent._runs_compiled():
+            agent.meet(user)
+            return False
+        learner = agent._learner
+        number = learner._users.find(user)
+        learner._turn_to(number if number >= 0 else learner._add_user(user))
+        return True
 
     def _credit(
         self, is_compiled: bool, state: Any, action: Any, reward: float, following: Any, done: bool

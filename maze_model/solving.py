@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners.jit.compiling import loop
+from mesa_learners.jit.compiling import loop, part
 from mesa_learners.parameters import ParameterError
 
 _TOLERANCE = 1e-13
+_TERMS_PER_CALL = 10**7
 
 
 def solve(
@@ -30,23 +31,49 @@ def solve(
     """
     q, values = np.zeros(rewards.shape), np.zeros(len(rewards))
     tolerance = _TOLERANCE * np.abs(rewards).max() / (1 - discount)
-    # Each sweep is a call of its own, so that Ctrl-C can stop a long solution.
-    while _sweep(successors, chances, rewards, discount, order, q, values) > tolerance:
+    # The sweeps return now and then, so that Ctrl-C can stop a long solution.
+    sweeps = 1 + _TERMS_PER_CALL // chances.size
+    while not _converges(
+        successors, chances, rewards, discount, order, q, values, sweeps, tolerance
+    ):
         pass
     return q
 
 
 @loop
+def _converges(
+    successors: Any,
+    chances: Any,
+    rewards: Any,
+    discount: float,
+    order: Any,
+    q: Any,
+    values: Any,
+    sweeps: int,
+    tolerance: float,
+) -> bool:
+    for _ in range(sweeps):  # noqa: SIM110 (Numba does not compile `any`.)
+        if not _sweep(successors, chances, rewards, discount, order, q, values) > tolerance:
+            return True
+    return False
+
+
+@part
 def _sweep(
     successors: Any, chances: Any, rewards: Any, discount: float, order: Any, q: Any, values: Any
 ) -> float:
     change = 0.0
-    for state in order:
+    for place in range(len(order)):
+        state = np.uint64(order[place])
         best = -np.inf
         for action in range(q.shape[1]):
             future = 0.0
-            for n in range(chances.shape[2]):
-                future += chances[state, action, n] * values[successors[state, action, n]]
+            if chances.shape[2] == 4:  # The ways of a grid: a known count is unrolled.
+                for n in range(4):
+                    future += chances[state, action, n] * values[successors[state, action, n]]
+            else:
+                for n in range(chances.shape[2]):
+                    future += chances[state, action, n] * values[successors[state, action, n]]
             q[state, action] = rewards[state, action] + discount * future
             best = max(best, q[state, action])
         change = max(change, abs(best - values[state]))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from maze_model.maze import ACTIONS, Maze
 from maze_model.parameters import PopulationParameters
 from maze_model.solving import solve
-from maze_model.walking import World
+from maze_model.walking import World, tabulate
 from mesa_learners.jit.streams import generator_for
 
 GOAL_REWARD = 100.0
@@ -50,18 +50,13 @@ class User:
         """Return a copy of the arrays that the compiled rules need."""
         return World(*map(np.array, (self.maze.moves, self.success, self.rewards, self.ends)))
 
-    def chances(self) -> NDArray[np.float64]:
-        """Return `[state, action, way]`: the chance that a move goes each of the four ways."""
-        success = self.success[:, :, None]
-        return np.where(np.eye(len(ACTIONS), dtype=bool), success, (1 - success) / 3)
-
     def optimal_q(self, discount: float) -> NDArray[np.float64]:
         """Return the exact action values, `[state, action]`. They are 0 where episodes end."""
-        maze, chances = self.maze, self.chances()
-        rewards = (chances * self.rewards[maze.moves][:, None]).sum(axis=2)
-        chances *= ~self.ends[maze.moves][:, None]
-        successors = np.repeat(maze.moves[:, None], len(ACTIONS), axis=1)
-        order = _sweep_order(maze, self.goals)
+        maze, order = self.maze, _sweep_order(self.maze, self.goals)
+        shape = (*maze.moves.shape, len(ACTIONS))
+        successors, chances = np.empty(shape, np.uint32), np.empty(shape)
+        rewards = np.empty(maze.moves.shape)
+        tabulate(self.world(), successors, chances, rewards)
         return solve(successors, chances, rewards, discount, order[~self.ends[order]])
 
 
@@ -90,19 +85,25 @@ class Population:
         free = np.delete(np.arange(maze.n_states), maze.goals + maze.holes)
         shuffled = generator_for(run_seed, 0, "cells").permutation(free)
         self.stochastic_states = np.sort(shuffled[: parameters.stochastic_cells])
+        self._means: dict[int, NDArray[np.float64]] = {}
         self._can_be_goal = np.zeros(maze.n_states, bool)
         self._can_be_goal[maze.reachable] = True
+        if self._changed_maze is not maze:
+            self._can_be_goal &= np.isin(np.arange(maze.n_states), self._changed_maze.reachable)
         self._can_be_goal[[maze.start, *maze.holes]] = False
-        self._can_be_goal &= np.isin(np.arange(maze.n_states), self._changed_maze.reachable)
 
     def user(self, number: int) -> User:
         """Return a user as first met."""
         maze, parameters = self.maze, self._parameters
         kind, shape = number % parameters.user_kinds, (len(self.stochastic_states), len(ACTIONS))
-        means = generator_for(self._run_seed, kind, "kind").uniform(*MEAN_SUCCESS, shape)
+        if kind not in self._means:
+            self._means[kind] = generator_for(self._run_seed, kind, "kind").uniform(
+                *MEAN_SUCCESS, shape
+            )
         draws = generator_for(self._run_seed, number, "user")
+        drawn = self._means[kind] + SUCCESS_SD * draws.standard_normal(shape)
         success = np.ones(maze.moves.shape)
-        success[self.stochastic_states] = draws.normal(means, SUCCESS_SD).clip(LEAST_SUCCESS, 1)
+        success[self.stochastic_states] = np.minimum(np.maximum(drawn, LEAST_SUCCESS), 1)
         pay = GOAL_REWARD * (1 + parameters.reward_spread * draws.uniform(-1, 1))
         goals = maze.goals
         if wish := {"shared": 0, "by-kind": kind, "by-user": number}[parameters.user_goals]:

@@ -56,6 +56,25 @@ def destination(world: World, state: int, action: int, draw: float) -> int:
     return np.int64(world.moves[state, action])  # type: ignore[return-value]
 
 
+@rule
+def chance_of_way(success: float, action: int, way: int) -> float:
+    """Return the chance that `destination` takes a move one of the four ways."""
+    return success if way == action else (1 - success) / 3
+
+
+@loop
+def tabulate(world: World, successors: Any, chances: Any, rewards: Any) -> None:
+    """Write a world into the arrays that `solve` takes."""
+    for state in range(len(rewards)):
+        for action in range(4):
+            rewards[state, action] = 0.0
+            for way in range(4):
+                reached = successors[state, action, way] = world.moves[state, way]
+                chance = chance_of_way(world.success[state, action], action, way)
+                chances[state, action, way] = 0.0 if world.ends[reached] else chance
+                rewards[state, action] += chance * world.rewards[reached]
+
+
 @loop
 def move(walker: Row, world: World, action: int) -> tuple[float, int, bool]:
     """Make a move, and return its reward, the state reached and whether the episode ended."""

@@ -9,10 +9,10 @@ import numpy as np
 from mesa_learners.agent import LearningAgent
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.rehearsal import BY_ROULETTE, NOBODY, Rehearsal, pick_place
-from mesa_learners.jit.compiling import loop
+from mesa_learners.jit.compiling import rule
 from mesa_learners.learners.base import Choice
 from mesa_learners.learners.dyna.learner import DynaLearner
-from mesa_learners.learners.dyna.memory import Memory
+from mesa_learners.learners.dyna.memory import Memory, is_full
 from mesa_learners.learners.dyna.pool import Pool
 from mesa_learners.learners.dyna.replay import Recency, replay
 from mesa_learners.learners.dyna.similarity import fill_similarities
@@ -21,7 +21,7 @@ from mesa_learners.overrides import Watched, is_stock, stock
 from mesa_learners.parameters import ParameterError
 
 
-@loop
+@rule
 def learn_and_rehearse(
     learners: Any,
     memory: Memory,
@@ -34,17 +34,18 @@ def learn_and_rehearse(
     reward: float,
     successor: int,
     done: bool,
-) -> None:
-    """Do what a stock `DynaAgent.learn` does: steps 5 to 8 of Figure 4."""
+) -> bool:
+    """Do steps 5 to 8 of Figure 4 as a stock `DynaAgent` does. Say whether the memory is full."""
     learner, controller = learners[0], controllers[0]
-    observe(learners, memory, pool, recency, fits, q, reward, successor, done)
+    rescored = observe(learners, memory, pool, recency, fits, q, reward, successor, done)
     plan(learners, memory, pool, recency, q)
-    if learner.compares and controller.rule >= BY_ROULETTE:
+    if rescored and controller.rule >= BY_ROULETTE:
         fill_similarities(fits, learner.measure, similarities)
     controller.picked = pick_place(controller, similarities)
     if controller.picked >= 0:
         fits[controller.picked].rehearsals += 1
         replay(learner, memory, q, fits[controller.picked].user, learner.planning_steps)
+    return is_full(memory.usage, len(memory.successors))
 
 
 class DynaAgent(LearningAgent, Watched):
@@ -137,9 +138,8 @@ class DynaAgent(LearningAgent, Watched):
     def evaluate(self, others: Sequence[Any]) -> Any:
         """Return the `similarity` of each of `learner.others`; 1 where it would go unread."""
         if is_stock(self, "similarity"):
-            if self.controller.rule < BY_ROULETTE and self.controller.is_stock():
-                return np.ones(len(self.learner._current_fits()))
-            return self.learner.similarities()
+            is_stock_controller = self.controller.is_stock()
+            return self._stock_evaluation() if is_stock_controller else self.learner.similarities()
         similarities = [self.similarity(user) for user in self.learner.others]
         for value in similarities:
             if not isinstance(value, int | float | np.number) or not 0 <= value < math.inf:
@@ -173,16 +173,22 @@ class DynaAgent(LearningAgent, Watched):
 
     def _learn_compiled(self, state: int, action: int, *outcome: Any) -> None:
         """Learn from a step of the current user in one compiled call. The agent must be stock."""
-        controller = self._controller
-        similarities = _NO_SIMILARITIES if controller.rule == NOBODY else self.evaluate(())
-        arrays = self._learner._arrays_for(state, action)
-        learn_and_rehearse(*arrays, controller._rows.records, similarities, *outcome)
+        learner, controller = self._learner, self._controller
+        similarities = _NO_SIMILARITIES if controller.rule == NOBODY else self._stock_evaluation()
+        arrays = learner._arrays_for(state, action)
+        if not learn_and_rehearse(*arrays, controller._rows.records, similarities, *outcome):
+            vars(learner)["_has_room"] = True
         if controller.rule != NOBODY:
-            self.evaluation = controller.similarities = similarities
+            vars(self)["evaluation"] = vars(controller)["similarities"] = similarities
             self._note_rehearsed()
 
+    def _stock_evaluation(self) -> Any:
+        if self._controller.rule < BY_ROULETTE:
+            return np.ones(len(self._learner._current_fits()))
+        return self._learner.similarities()
+
     def _note_rehearsed(self) -> None:
-        place, learner = self.controller.picked, self.learner
+        place, learner = self._controller.picked, self._learner
         self.rehearsed = None if place is None else learner._users[learner._fits["user"][place]]
 
     def _check_learner(self, learner: Any) -> None:

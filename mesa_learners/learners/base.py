@@ -17,6 +17,8 @@ from mesa_learners.parameters import ParameterError
 
 MAX_ACTIONS = 100_000
 MAX_TABLE_BYTES = 4 * 2**30
+# The plain types come first, as a test for an abstract one is slow.
+_REAL = (float, int, np.bool_, numbers.Real)
 
 
 class Choice:
@@ -235,6 +237,6 @@ def nothing_to_credit(has_chosen: bool) -> RuntimeError:
 
 def checked_reward(reward: Any) -> float:
     """Return a reward as a float, or refuse one that would spoil the tables."""
-    if isinstance(reward, float | numbers.Real | np.bool_) and math.isfinite(reward):
+    if isinstance(reward, _REAL) and math.isfinite(reward):
         return float(reward)
     raise ValueError(f"reward: should be a finite number; got {reward!r}")

@@ -16,6 +16,7 @@ from mesa_learners import ParameterError, check_agent_type
 
 SMALL = {"n_users": 3, "steps_per_user": 200, "run_seed": 1}
 BUSY = SMALL | {"visits": 7, "user_order": "random", "drift_period": 45, "forgetting": 0.1}
+pytestmark = pytest.mark.filterwarnings("ignore:No episode finished")
 
 
 @pytest.mark.parametrize("method", methods)
@@ -205,6 +206,10 @@ def test_who_is_rehearsed_can_be_read():
         ({"n_users": 10**5, "maze": "S" + "." * 999 + "G\n"}, "n_users: .*the limit is 4 GiB"),
         ({"similarity": "cosine"}, "similarity: "),
         ({"start": "0,7"}, r"start: \(0, 7\) is a wall"),
+        ({"change_step": 5}, "changed_maze: give the walls"),
+        ({"changed_maze": "sutton"}, "change_step: should be from 1 to 1,999"),
+        ({"changed_maze": "S.G\n", "change_step": 5}, "changed_maze: should differ .* walls alone"),
+        ({"changed_maze": "S#G\n", "change_step": 5}, "changed_maze: .*cannot be reached"),
         ({"planing_steps": 1}, "Did you mean 'planning_steps'"),
     ],
 )

@@ -35,7 +35,7 @@ def fill_preferences(
     way = _way_to_unexplored(memory, pool, q, user, state) if is_explored else -1
     is_lost = _is_lost(memory, pool, user)
     variance = 0.0
-    if totals.groups_users:
+    if totals.groups_users and is_explored and way < 0:
         variance += REWARD_ERRORS**2 * reward_noise(pool, state)
         variance += FUTURE_ERRORS**2 * _future_variance(memory, q, state)
     for action in range(len(values)):

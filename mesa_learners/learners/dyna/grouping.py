@@ -154,7 +154,7 @@ def fill_weights(pool: Pool, user: int, evidence: Any, as_of: int, weights: Any)
     most, grouped = 0.0, 0.0
     for group in range(FIRST_GROUP, len(weights)):
         others = max(totals.members[group] - (group == own_group), 0)
-        weights[group] = math.sqrt(others) if totals.founded[group] <= as_of else 0
+        weights[group] = math.sqrt(others) if others and totals.founded[group] <= as_of else 0
         grouped += weights[group]
         most = max(most, evidence[group]) if weights[group] else most
     weights[VOTES] = 0.0
@@ -164,7 +164,7 @@ def fill_weights(pool: Pool, user: int, evidence: Any, as_of: int, weights: Any)
             weights[group] *= math.exp(evidence[group] - most)
             total += weights[group]
     for group in range(len(weights)):
-        weights[group] /= total
+        weights[group] *= 1 / total
 
 
 @loop

@@ -125,7 +125,7 @@ class DynaLearner(Learner, RowView):
     def is_stock(self) -> bool:
         """Say whether compiled loops may stand in for this learner's methods."""
         methods = ("values", "choose", "remember", "update", "plan", "rehearse", "similarities")
-        return is_stock(self, "state_number", *methods)
+        return is_stock(self, "meet", "state_number", *methods)
 
     def reserve(self, users: int = 0, states: int = 0, outcomes: int = 0) -> None:
         """Make room ahead of need."""
@@ -229,7 +229,8 @@ class DynaLearner(Learner, RowView):
         self._row["planning_stream"] = stream_for(run_seed, agent, "planning")
 
     def _table(self) -> Values:
-        return self._table_of(self._current())
+        user = self._user
+        return self._table_of(user if user >= 0 else self._current())
 
     def _first_values(self) -> Values:
         return np.zeros(len(self._actions))
@@ -269,7 +270,8 @@ class DynaLearner(Learner, RowView):
         q = self._table()
         DynaLearner._state.write(self, state)
         DynaLearner._action.write(self, action)
-        self._make_room_for_an_outcome()
+        if not vars(self).pop("_has_room", False):  # Set by a step that has seen it so.
+            self._make_room_for_an_outcome()
         return self._rows.records, self._memory, self._pool, self._recency, self._fits, q
 
     def _make_room_for_an_outcome(self) -> None:
@@ -309,7 +311,8 @@ class DynaLearner(Learner, RowView):
         return user
 
     def _table_of(self, user: int) -> Values:
-        return self._tables[0 if self._first_table == "shared" else user, : len(self._states)]
+        n_states = len(self._states.values)
+        return self._tables[0 if self._first_table == "shared" else user, :n_states]
 
     def _current_fits(self) -> Any:
         # Made only when asked for, so that a change of user costs the same among any number.

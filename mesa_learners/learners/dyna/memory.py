@@ -98,14 +98,20 @@ def is_full(usage: Any, capacity: int) -> bool:
     return usage[0].outcomes + 2 * usage[0].widest + READ_AHEAD >= capacity  # type: ignore[no-any-return]
 
 
-@loop
+@part
 def outcome_number(memory: Memory, state: int, action: int, actions: int, successor: int) -> int:
     """Return an outcome's number, adding it if it is new. The memory must not be full."""
+    pair = memory.pairs[state * actions + action]
+    for outcome in range(int(pair.first), int(pair.first) + int(pair.width)):
+        if memory.successors[outcome] == successor:
+            return np.int64(outcome)  # type: ignore[return-value]
+    return np.int64(_add_outcome(memory, state, action, actions, successor))  # type: ignore[return-value]
+
+
+@loop
+def _add_outcome(memory: Memory, state: int, action: int, actions: int, successor: int) -> int:
     usage, pair = memory.usage[0], memory.pairs[state * actions + action]
     first, size = int(pair.first), int(pair.width)
-    for outcome in range(first, first + size):
-        if memory.successors[outcome] == successor:
-            return outcome
     known = 0
     for sibling in range(state * actions, (state + 1) * actions):
         known += memory.pairs[sibling].width
@@ -127,6 +133,19 @@ def outcome_number(memory: Memory, state: int, action: int, actions: int, succes
     usage.widest = max(usage.widest, size + 1)
     memory.successors[pair.first + size] = successor
     return int(pair.first + size)
+
+
+@part
+def is_repeat(
+    memory: Memory, user: int, pair: int, outcome: int, reward: float, done: bool
+) -> bool:
+    """Say whether a step is just what a pair has always given, and so moves no chance or mean."""
+    tally = memory.tallies[user, outcome]
+    return (  # type: ignore[no-any-return]
+        0 < tally.count == memory.totals[user, pair]
+        and tally.reward == reward
+        and tally.continuation == (not done)
+    )
 
 
 @part

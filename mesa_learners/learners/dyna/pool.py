@@ -22,6 +22,7 @@ POOL = row_type(
     edition="i8",
     estimated_user="i8",
     swept="i8",
+    saved_backups="i8",
     steps="i8",
     payments="i8",
     # The route to the nearest unexplored state. Each search and each route has a new number.
@@ -40,6 +41,7 @@ POOL = row_type(
 
 STATE = row_type(
     actions_tried="i8",
+    edition="i8",
     # Squared deviations of rewards, from each outcome's mean and from each user's own mean.
     squares="f8",
     repeats="f8",
@@ -62,7 +64,7 @@ WAYPOINT = row_type(
     next_in_queue="i8",
 )
 
-ESTIMATE = row_type(edition="i8", reward="f8", observations="f8")
+ESTIMATE = row_type(reward="f8", observations="f8")
 
 USER = row_type(
     steps="i8",

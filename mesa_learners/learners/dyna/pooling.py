@@ -160,46 +160,71 @@ def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
     for outcome in range(pair.first, pair.first + pair.width):
         pool.onward[outcome] *= share
     known = pool.estimates[number]
-    known.edition, known.reward, known.observations = totals.edition, rewards * share, observations
+    known.reward, known.observations = rewards * share, observations
 
 
 @part
 def _learned_value(memory: Memory, pool: Pool, q: Any, state: Any) -> float:
-    """Return the best value among the actions that someone has tried; else among all."""
-    actions, best = q.shape[1], -np.inf
+    """Return the best value among the actions that someone has tried, or 0 if there is none."""
+    actions = q.shape[1]
     if pool.states[state].actions_tried == actions:
         best = state_value(q, state)
-    else:
-        for action in range(actions):
-            if memory.pairs[state * actions + action].width:
-                best = max(best, q[state, action])
-        best = best if best > -np.inf else state_value(q, state)
+        if best > -np.inf:
+            return best
+    best = -np.inf
+    for action in range(actions):
+        if memory.pairs[state * actions + action].width:
+            best = max(best, q[state, action])
     return best if best > -np.inf else 0.0
 
 
 @part
-def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, number: Any) -> None:
-    """Set an allowed pair to r + discount × Σ P(s′) max Q(s′, ·), which is 0 if untried."""
+def _expected_value(learner: Row, memory: Memory, pool: Pool, q: Any, number: Any) -> float:
+    """Return r + discount × Σ P(s′) max Q(s′, ·) for a pair: 0 if untried, and −∞ if forbidden."""
     pair, known = memory.pairs[number], pool.estimates[number]
-    if q.flat[number] > -np.inf:
-        if known.edition != pool.totals[0].edition and pair.width:
-            estimate(memory, pool, learner.user, np.int64(number))
-        future, first = 0.0, np.uint64(pair.first)
-        for outcome in range(first, first + np.uint64(pair.width)):
-            value = _learned_value(memory, pool, q, memory.successors[outcome])
-            future += pool.onward[outcome] * value
-        q.flat[number] = known.reward + learner.discount * future
+    future, first = 0.0, np.uint64(pair.first)
+    for outcome in range(first, first + np.uint64(pair.width)):
+        future += pool.onward[outcome] * _learned_value(memory, pool, q, memory.successors[outcome])
+    return known.reward + learner.discount * future if q.flat[number] > -np.inf else -np.inf  # type: ignore[no-any-return]
 
 
-@loop
+@part
+def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: Any) -> None:
+    """Set each of a state's actions to its expected value."""
+    # An unsigned index spares Numba a test for a negative one.
+    actions, edition = np.uint64(q.shape[1]), pool.totals[0].edition
+    first = np.uint64(state) * actions
+    if pool.states[state].edition != edition:
+        pool.states[state].edition = edition
+        for number in range(first, first + actions):
+            if memory.pairs[number].width:
+                estimate(memory, pool, learner.user, np.int64(number))
+    # All are worked out before any is stored, so that none has to wait for the one before.
+    if actions == 4:
+        q[state, 0], q[state, 1], q[state, 2], q[state, 3] = (
+            _expected_value(learner, memory, pool, q, first),
+            _expected_value(learner, memory, pool, q, first + np.uint64(1)),
+            _expected_value(learner, memory, pool, q, first + np.uint64(2)),
+            _expected_value(learner, memory, pool, q, first + np.uint64(3)),
+        )
+    else:
+        for action in range(actions):
+            pool.preferences[action] = _expected_value(learner, memory, pool, q, first + action)
+        for action in range(actions):
+            q[state, action] = pool.preferences[action]
+
+
+@part
 def catch_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: int) -> None:
-    """Back up a state's actions before a choice, if the weights of the groups have moved."""
+    """Back up a state before a choice in it, if the weights of the groups have moved."""
     turn_to(pool, learner.user)
-    totals, actions = pool.totals[0], q.shape[1]
-    if totals.groups_users and learner.planning_steps:
-        for number in range(state * actions, (state + 1) * actions):
-            if memory.pairs[number].width and pool.estimates[number].edition != totals.edition:
-                _back_up(learner, memory, pool, q, np.uint64(number))
+    totals = pool.totals[0]
+    if (
+        totals.groups_users
+        and learner.planning_steps
+        and pool.states[state].edition != totals.edition
+    ):
+        sweep(learner, memory, pool, q, state, np.int64(0))
 
 
 @loop
@@ -211,27 +236,31 @@ def plan_afresh(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
     pool.totals[0].edition += 1
     for number in range(q.size):
         q.flat[number] = 0.0 if q.flat[number] > -np.inf else -np.inf
-    sweep(learner, memory, pool, q, FRESH_SWEEPS * q.shape[1] * memory.usage[0].visited)
+    sweep(learner, memory, pool, q, learner.state, FRESH_SWEEPS * memory.usage[0].visited)
+
+
+@part
+def plan_by_sweeping(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
+    """Spend `planning_steps` backups on whole states: the one just left, and then all in turn.
+
+    Backups that do not make up a whole state are saved for the next step.
+    """
+    turn_to(pool, learner.user)
+    totals, actions = pool.totals[0], q.shape[1]
+    if learner.planning_steps and memory.usage[0].visited:
+        totals.saved_backups += learner.planning_steps - min(actions, learner.planning_steps // 2)
+        states, totals.saved_backups = divmod(totals.saved_backups, actions)
+        sweep(learner, memory, pool, q, learner.state, states)
 
 
 @loop
-def sweep(learner: Row, memory: Memory, pool: Pool, q: Any, backups: int) -> None:
-    """Make some backups: of the state just left, and then of all pairs in turn."""
-    totals, actions, visited = pool.totals[0], q.shape[1], memory.usage[0].visited
-    turn_to(pool, learner.user)
-    backups = backups if visited else 0
-    nearby = min(actions, backups // 2)
-    place, turn = divmod(totals.swept, actions)
-    for backup in range(backups):
-        if backup < nearby:
-            state, action = learner.state, learner.action + backup
-            action -= actions if action >= actions else 0
-        else:
+def sweep(learner: Row, memory: Memory, pool: Pool, q: Any, state: int, further: int) -> None:
+    """Back up one state, and then so many further ones, going on from the last sweep."""
+    place, visited = pool.totals[0].swept, memory.usage[0].visited
+    for turn in range(further + 1):
+        if turn:
             # Backwards, because the states found last tend to lie nearest the rewards.
-            turn -= 1
-            if turn < 0:
-                place, turn = (place if place else visited) - 1, actions - 1
-            state, action = np.int64(memory.visited[np.uint64(place)]), turn
-        # An unsigned index spares Numba a test for a negative one.
-        _back_up(learner, memory, pool, q, np.uint64(state * actions + action))
-    totals.swept = place * actions + turn
+            place = (place if place else visited) - 1
+            state = np.int64(memory.visited[np.uint64(place)])  # type: ignore[assignment]
+        _back_up(learner, memory, pool, q, np.uint64(state))
+    pool.totals[0].swept = place

@@ -44,7 +44,7 @@ def agreement(mine: Any, theirs: Any) -> float:
     return alike  # type: ignore[no-any-return]
 
 
-@loop
+@rule
 def add_scores(memory: Memory, user: int, pair: Any, measure: int, fits: Any, sign: Any) -> None:
     """Add one pair's score against each other user to `fits`, or remove it.
 

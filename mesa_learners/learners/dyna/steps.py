@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from mesa_learners.jit.compiling import loop, part
+from mesa_learners.jit.compiling import part, rule
 from mesa_learners.jit.streams import advance, uniform_pair
 from mesa_learners.learners.dyna import exploring, grouping, pooling
-from mesa_learners.learners.dyna.memory import Memory, outcome_number, record
+from mesa_learners.learners.dyna.memory import Memory, is_repeat, outcome_number, record
 from mesa_learners.learners.dyna.pool import VOTES, Pool
 from mesa_learners.learners.dyna.replay import (
     Recency,
@@ -28,7 +28,7 @@ from mesa_learners.learners.rules import GREEDY, choose
 _WEIGHT_TOLERANCE = 0.05
 
 
-@loop
+@rule
 def choose_action(
     learners: Any,
     memory: Memory,
@@ -52,7 +52,7 @@ def choose_action(
     return choose(values, GREEDY, learner.epsilon, uniform_pair(learner.choice_stream)[0])
 
 
-@loop
+@rule
 def observe(
     learners: Any,
     memory: Memory,
@@ -63,8 +63,12 @@ def observe(
     reward: float,
     successor: int,
     done: bool,
-) -> None:
-    """Learn directly from the last action, and add it to the user's model (equations 1 and 2)."""
+) -> bool:
+    """Learn directly from the last action, and add it to the user's model (equations 1 and 2).
+
+    Returns:
+        Whether `fits` may have changed.
+    """
     learner, actions = learners[0], q.shape[1]
     user, state, action = learner.user, learner.state, learner.action
     pair, future = state * actions + action, 0.0 if done else state_value(q, successor)
@@ -72,7 +76,8 @@ def observe(
     if pool is not None:
         pool.states[state].actions_tried += memory.pairs[pair].width == 0
     outcome = outcome_number(memory, state, action, actions, successor)
-    if learner.compares:
+    rescores = learner.compares != 0 and not is_repeat(memory, user, pair, outcome, reward, done)
+    if rescores:
         add_scores(memory, user, pair, learner.measure, fits, REMOVE)
     if pool is not None:
         pooling.turn_to(pool, user)
@@ -81,20 +86,19 @@ def observe(
         is_news = pooling.tells_of_goals(memory, pool, user, state, outcome, done)
         _account_for_pair(memory, pool, user, pair, np.float64(-1))
     record(memory, user, pair, outcome, reward, done, 1 - learner.forgetting)
-    if learner.compares:
+    if rescores:
         add_scores(memory, user, pair, learner.measure, fits, ADD)
     if recency is not None:
         recency.steps[user] += 1
         recency.last_tried[user, pair] = recency.steps[user]
     if pool is not None:
         _account_for_pair(memory, pool, user, pair, np.float64(1))
-        pool.estimates[pair].edition = 0
+        if pool.states[state].edition == pool.totals[0].edition:
+            pooling.estimate(memory, pool, user, pair)
         exploring.update_explored(memory, pool, state, q[state])
         exploring.count_step(pool, user, reward, successor, done)
         if pool.totals[0].groups_users:
             own = pool.users[user]
-            for sibling in range(state * actions, (state + 1) * actions):
-                pool.estimates[sibling].edition = 0  # They rest on the state's reward variance.
             is_due = own.steps >= max(own.next_regrouping, grouping.FIRST_REGROUPING)
             if is_due:
                 grouping.regroup(memory, pool, user)
@@ -102,6 +106,7 @@ def observe(
                 grouping.reweigh(pool, user, _WEIGHT_TOLERANCE)
             if is_news and learner.planning_steps:
                 pooling.plan_afresh(learner, memory, pool, q)
+    return rescores
 
 
 @part
@@ -117,12 +122,12 @@ def _account_for_pair(memory: Memory, pool: Pool, user: int, pair: int, sign: An
             grouping.add_evidence(memory, pool, user, pair, sign, evidence)
 
 
-@loop
+@rule
 def plan(learners: Any, memory: Memory, pool: Pool | None, recency: Recency | None, q: Any) -> None:
     """Do the planning for the current user that follows a real step (step 7)."""
     learner = learners[0]
     if pool is not None:
-        pooling.sweep(learner, memory, pool, q, learner.planning_steps)
+        pooling.plan_by_sweeping(learner, memory, pool, q)
     elif recency is not None:
         replay_with_bonus(learner, memory, recency, q)
     else:

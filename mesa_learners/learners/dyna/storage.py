@@ -89,7 +89,7 @@ def restore(learner: DynaLearner, arrays: Arrays, version: int) -> None:
         if version == 1:
             least = pairs["visits"].reshape(-1, n_actions).min(axis=1)
             pool.waypoints["explored"][:n_states] = least >= pool.totals["enough_visits"]
-            _fill(pool.totals["swept"], arrays, "swept")
+            pool.totals["swept"] = arrays["swept"] // n_actions
         else:
             pool.onward[places] = arrays["onward"]
         _check_pool(pool, learner)
@@ -156,7 +156,8 @@ def _check(arrays: Arrays, n_users: int, n_states: int, n_actions: int) -> None:
 
 def _check_pool(pool: Pool, learner: DynaLearner) -> None:
     n_actions, memory, totals = len(learner._actions), learner._memory, pool.totals
-    _check_range("swept", totals["swept"], max(memory.usage["visited"].item() * n_actions, 1))
+    _check_range("swept", totals["swept"], max(memory.usage["visited"].item(), 1))
+    _check_range("saved_backups", totals["saved_backups"], n_actions)
     _check_range("target", totals["target"], len(pool.waypoints))
     _check_range("groups_users", totals["groups_users"], 1 + (learner._most_groups > 1))
     _check_range("action", pool.waypoints["action"], n_actions)
