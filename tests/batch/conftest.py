@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from batch.cli import main
+from batch.models.finding import registry as models
 from commons_model import agent_types
 from mesa_learners.plugins import PLUGIN_PREFIX
 
@@ -58,10 +59,11 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setenv("MESA_LEARNERS_PLUGINS", "")
-    before = set(agent_types)
+    before = [(registry, set(registry)) for registry in (agent_types, models)]
     yield
-    for name in set(agent_types) - before:
-        agent_types.unregister(name)
+    for registry, names in before:
+        for name in set(registry) - names:
+            registry.unregister(name)
     for name, module in list(sys.modules.items()):
         file = str(vars(module).get("__file__")) if module else ""
         if name.startswith(PLUGIN_PREFIX) or file.startswith(str(tmp_path)):

@@ -33,10 +33,20 @@ import sys
 
 import batch
 import imported_types
-from commons_model import CommonsAgent, register
-from mesa_learners import load_plugin
+from commons_model import CommonsAgent, CommonsModel, register
+from mesa_learners import load_plugin, register_model
 
 load_plugin("my_types.py")
+
+@register_model("mine")
+class Mine(CommonsModel):
+    class Parameters(CommonsModel.Parameters):
+        bonus: float = 1.0
+
+    temperature = 2.0
+
+    def final_measures(self):
+        return {"both": self.bonus + self.temperature}
 
 @register("scripted")
 class Scripted(CommonsAgent):
@@ -44,7 +54,7 @@ class Scripted(CommonsAgent):
         return super().filter(others) - 2
 
 types = ["gf-int", "shifted", "imported", "scripted", "installed", "nf:5,scripted:5"]
-keys = {"model": "commons", "runs": 3, "steps": 20, "parameters": {"agent_type": types}}
+keys = {"model": "mine", "runs": 3, "steps": 20, "parameters": {"agent_type": types, "bonus": 5}}
 batch.run(keys, "here", workers=1)
 batch.run(keys, "pool", workers=2)
 batch.run(keys, "dask", scheduler=sys.argv[1])
@@ -86,21 +96,44 @@ def test_users_types_run_alike_everywhere(write, plugin, launch, site, cluster, 
     output = script.communicate()[0]
     assert script.returncode == 0, output
     assert pd.read_parquet("here/results")["agent_type"].nunique() == 6
+    assert set(pd.read_parquet("here/results")["both"]) == {7}
     same_data("here", "pool")
     same_data("here", "dask")
 
 
-def test_a_dask_worker_killed_mid_study_costs_nothing(ramp, started, cluster, same_data):
-    keys, killed = ramp({"pause": 0.03, "slope": [1, 2]}, runs=20), []
+SLOW_MAZE = """
+import time
+
+from maze_model import MazeModel
+from mesa_learners import register_model
+
+@register_model("slow-maze")
+class SlowMaze(MazeModel):
+    def final_measures(self):
+        time.sleep(0.03)
+        return {}
+"""
+
+
+def test_files_reach_dask_and_a_killed_worker_costs_nothing(write, cluster, same_data, command):
+    plugin, maze, killed = write("slow.py", SLOW_MAZE), write("small.txt", "S..\n.#G\n"), []
+    assert 'Model "slow-maze": parameters' in command("list", "--plugin", plugin).output
+    parameters = {"maze": "small.txt", "n_users": 1, "discount": [0.8, 0.9]}
+    keys = {"model": "slow-maze", "runs": 20, "steps": 2, "parameters": parameters}
+    experiment = batch.Experiment(keys)
+    maze.unlink()
 
     def kill_one(done, total):
         if 0 < done < total and not killed:
-            killed.append(started()[-1])
+            with distributed.Client(cluster, set_as_default=False) as client:
+                killed.append(min(client.run(os.getpid).values()))
             psutil.Process(killed[0]).kill()
 
-    assert batch.run_study(keys, "out", scheduler=cluster, progress=kill_one).complete
+    results = batch.run_study(experiment, "out", scheduler=cluster, progress=kill_one)
+    assert results.complete
     assert killed
-    batch.run(keys, "fresh", workers=1, progress=False)
+    assert results.manifest.plugins == [str(plugin.resolve())]
+    batch.run(experiment, "fresh", workers=1, progress=False)
     same_data("out", "fresh")
 
 
