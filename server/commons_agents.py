@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from batch.describing.experiment import counted
+from batch.describing.size import counted
 from batch.models.catalog import summary
 from commons_model import ACTIONS, CommonsAgent, CommonsModel
 from mesa_learners.overrides import is_stock

@@ -10,7 +10,6 @@ from typing import Any, Self
 from batch.describing.inputs import InputFile, locate
 from batch.describing.settings import Settings, read_toml
 from batch.describing.size import checked_size
-from batch.describing.size import counted as counted
 from batch.describing.sweeps import Sweep, flatten
 from batch.models.adapter import Recording, Shape
 from batch.models.finding import adapter_for, find_model, is_model, model_name
