@@ -1,12 +1,14 @@
 """A tragedy of the commons with self-tuning reward filters (Moriyama and Numao)."""
 
-# In this order, so that the paper's types come first wherever types are listed.
 from commons_model import paper_types, rival_types, steward
-from commons_model.agents import CommonsAgent
-from commons_model.filters import mean_reward
 from commons_model.game import ACTIONS, ALTRUISTIC, COOPERATIVE, SELFISH
-from commons_model.model import CommonsModel
-from commons_model.parameters import CommonsParameters, agent_types, register
+from commons_model.model import CommonsModel, CommonsParameters
+from mesa_learners import GameAgent as CommonsAgent
+from mesa_learners import mean_reward, register
+
+agent_types = CommonsModel.types
+# Our `@compiled` methods read no globals that change, so their code can be cached on disk.
+CACHES_COMPILED_METHODS = True
 
 __all__ = [
     "ACTIONS",

@@ -1,8 +1,6 @@
 """The rules of the game (Moriyama and Numao §4.1, §4.3)."""
 
-import math
-
-from mesa_learners.jit.compiling import rule
+from mesa_learners import compiled
 
 ACTIONS = ("selfish", "cooperative", "altruistic")
 SELFISH, COOPERATIVE, ALTRUISTIC = range(3)
@@ -11,13 +9,13 @@ ENVIRONMENTS = ("static", "dynamic", "switch", "periodic")
 CONSTANT, RAMP, SWITCH, PERIODIC = range(4)
 
 
-@rule
+@compiled
 def shared_cost(delta: float, selfish: int, altruistic: int) -> float:
     """Return the cost that every agent pays: Δ × (selfish − altruistic)."""
     return delta * (selfish - altruistic)
 
 
-@rule
+@compiled
 def scheduled_delta(schedule: int, cycle: int, first: float, final: float, cycles: int) -> float:
     """Return Δ in a cycle. It goes from `first` to `final` in `cycles` cycles.
 
@@ -30,30 +28,6 @@ def scheduled_delta(schedule: int, cycle: int, first: float, final: float, cycle
     if cycle >= cycles:
         return final
     return first + (final - first) * (cycle / cycles) if schedule == RAMP else first
-
-
-@rule
-def counts_state(selfish: int, cooperative: int) -> int:
-    """Return the number of the state in which a neighborhood has these counts of actions.
-
-    States are numbered by selfish + cooperative and then by cooperative, so a neighborhood of
-    k agents has the first (k + 1)(k + 2) / 2 of them.
-    """
-    both = selfish + cooperative
-    return (both * (both + 1) >> 1) + cooperative
-
-
-def actions_in_state(state: int, size: int, by_counts: bool) -> list[int]:
-    """Return the actions of a neighborhood of `size` agents that make a state."""
-    if not by_counts:
-        return [state // 3**place % 3 for place in reversed(range(size))]
-    both = (math.isqrt(8 * state + 1) - 1) // 2
-    cooperative = state - counts_state(both, 0)
-    return (
-        [SELFISH] * (both - cooperative)
-        + [COOPERATIVE] * cooperative
-        + [ALTRUISTIC] * (size - both)
-    )
 
 
 def reward_levels(n_agents: int, payoffs: tuple[float, ...], delta: float) -> dict[str, float]:

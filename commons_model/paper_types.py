@@ -1,62 +1,19 @@
-"""The six agent types of Moriyama and Numao (§4.1)."""
+"""The six agent types of Moriyama and Numao (§4.1). They play any game, and so live in the core."""
 
-from typing import ClassVar
+from mesa_learners.games.types.self_tuning import (
+    FullAveraging,
+    FullEmphasis,
+    Interdependent,
+    NoFilter,
+    Subordinate,
+    Supervised,
+)
 
-from commons_model.agents import CommonsAgent, tuning_settings
-from commons_model.parameters import CommonsParameters, register
-from mesa_learners import Controller, SelfTuningFilter
-
-
-@register("nf")
-class NoFilter(CommonsAgent):
-    """No filter: learns from its own reward (α = β = 1)."""
-
-
-@register("faf")
-class FullAveraging(CommonsAgent):
-    """Full averaging filter: learns from the neighborhood mean (α = β = 0)."""
-
-    controller_settings: ClassVar = {"alpha": 0.0, "beta": 0.0}
-
-
-@register("fef")
-class FullEmphasis(CommonsAgent):
-    """Full emphasis filter: stretches its distance from the mean (α = β = 1 + emphasis)."""
-
-    @classmethod
-    def make_controller(cls, parameters: CommonsParameters) -> Controller:
-        """Return a fixed filter with both slopes above 1."""
-        slope = 1 + parameters.emphasis
-        return cls.controller_type(**{"alpha": slope, "beta": slope, **cls.controller_settings})
-
-
-@register("gf-int")
-class Interdependent(CommonsAgent):
-    """General filter, interdependent: tunes α and β by its own filtered reward, negated."""
-
-    controller_type = SelfTuningFilter
-
-
-@register("gf-sub")
-class Subordinate(CommonsAgent):
-    """General filter, subordinate: tunes α and β by its raw reward over a fixed period."""
-
-    controller_type = SelfTuningFilter
-    evaluation_signal = "own-reward"
-
-    @classmethod
-    def make_controller(cls, parameters: CommonsParameters) -> Controller:
-        """Return a filter that makes a larger move once in each period."""
-        slow = {"period": parameters.evaluation_period, "move_size": parameters.period_move_size}
-        return cls.controller_type(
-            **{**tuning_settings(parameters), **slow, **cls.controller_settings}
-        )
-
-
-@register("gf-sv")
-class Supervised(CommonsAgent):
-    """General filter, supervised: one supervisor tunes α and β for all, by the total reward."""
-
-    controller_type = SelfTuningFilter
-    shares_controller = True
-    evaluation_signal = "group-reward"
+__all__ = [
+    "FullAveraging",
+    "FullEmphasis",
+    "Interdependent",
+    "NoFilter",
+    "Subordinate",
+    "Supervised",
+]

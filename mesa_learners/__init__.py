@@ -12,10 +12,17 @@ from mesa_learners.controllers.rehearsal import (
     RoundRehearsal,
 )
 from mesa_learners.dyna_agent import DynaAgent
+from mesa_learners.games.agent import GameAgent
+from mesa_learners.games.model import GameModel
+from mesa_learners.games.parameters import GameParameters
+from mesa_learners.games.registry import agent_types, register
+from mesa_learners.games.types.social import mean_reward
+from mesa_learners.learners.base import Learner
 from mesa_learners.learners.dyna.learner import DynaLearner, DynaPlusLearner
 from mesa_learners.learners.dyna.pooled import KindredLearner, PooledLearner
-from mesa_learners.learners.policies import Boltzmann, EpsilonGreedy, Policy
-from mesa_learners.learners.tabular import (
+from mesa_learners.learners.policies import Boltzmann, EpsilonGreedy, Policy, Proportional
+from mesa_learners.learners.tabular import TabularLearner
+from mesa_learners.learners.temporal_difference import (
     ExpectedSarsaLearner,
     HystereticLearner,
     QLearner,
@@ -27,6 +34,9 @@ from mesa_learners.parameters import ParameterError, Parameters
 from mesa_learners.plugins import load_plugin
 from mesa_learners.registry import Registry
 
+# Our `@compiled` methods read no globals that change, so their code can be cached on disk.
+CACHES_COMPILED_METHODS = True
+
 __all__ = [
     "BestRehearsal",
     "Boltzmann",
@@ -36,8 +46,12 @@ __all__ = [
     "DynaPlusLearner",
     "EpsilonGreedy",
     "ExpectedSarsaLearner",
+    "GameAgent",
+    "GameModel",
+    "GameParameters",
     "HystereticLearner",
     "KindredLearner",
+    "Learner",
     "LearningAgent",
     "LearningModel",
     "ModelParameters",
@@ -45,6 +59,7 @@ __all__ = [
     "Parameters",
     "Policy",
     "PooledLearner",
+    "Proportional",
     "QLearner",
     "RandomRehearsal",
     "Registry",
@@ -54,9 +69,13 @@ __all__ = [
     "RoundRehearsal",
     "SarsaLearner",
     "SelfTuningFilter",
+    "TabularLearner",
+    "agent_types",
     "check_agent_type",
     "compiled",
     "load_plugin",
+    "mean_reward",
     "models",
+    "register",
     "register_model",
 ]

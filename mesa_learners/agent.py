@@ -4,7 +4,7 @@ import dis
 import inspect
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import mesa
 
@@ -33,6 +33,10 @@ class _OfLearner:
             setattr(agent.learner, self.name, value)
         else:
             vars(agent)[self.name] = value  # The learner gets it when it comes.
+
+    def redefine(self, value: Any) -> NoReturn:
+        """Refuse a value that is assigned to a class whose agents may have their learners."""
+        raise AttributeError(f"Write model.agents.set({self.name!r}, {value!r}).")
 
     def _of(self, agent: "LearningAgent") -> Any:
         return getattr(agent.learner, self.name)
@@ -219,7 +223,7 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         if payoffs is not None:
             self._choice.payoffs = payoffs
         self.reward = reward
-        self.neighborhood_mean = self._mean_among(others) if others else self.filtered
+        self.neighborhood_mean = self._mean_among(others)
         is_learning = self._is_learning()
         if is_learning:
             controller.adjust()
@@ -287,6 +291,8 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         self.controller.seed(self._seed, self.unique_id)
 
     def _mean_among(self, others: Sequence[Any]) -> float:
+        if not others:
+            return self.filtered
         return float(sum([other.filtered for other in others], self.filtered) / (len(others) + 1))
 
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mesa_learners.learners.tabular import TabularLearner
 from mesa_learners.model import Columns, LearningModel
 
 _MUTABLE = (list, dict, set, bytearray, np.ndarray)
-_SHARED_BY_DESIGN = ("_table", "_labels")
+_SHARED_BY_DESIGN = ("_trait_fields", "_schedules")
 
 
 class AgentTypeError(AssertionError):
@@ -119,6 +120,11 @@ def _class_state(model: LearningModel) -> dict[str, str]:
     }
 
 
+def _stream_of(learner: Any) -> int:
+    is_tabular = isinstance(learner, TabularLearner)
+    return learner._rows.read("stream", learner._index) if is_tabular else id(learner)
+
+
 def _independence(make: Make, steps: int) -> str | None:
     model = make()
     before = _class_state(model)
@@ -134,7 +140,7 @@ def _independence(make: Make, steps: int) -> str | None:
     learners = [agent.learner for agent in make().agents]
     if len({id(learner) for learner in learners}) < len(learners):
         return "agents share one learner."
-    if len(learners) > 1 and len({int(learner._row.stream) for learner in learners}) == 1:
+    if len(learners) > 1 and len({_stream_of(learner) for learner in learners}) == 1:
         return "all learners draw the same random numbers. Leave their seeding to the model."
     return None
 

@@ -24,6 +24,12 @@ class RowCollector(mesa.DataCollector):
             }
         self._collection_steps: list[int] = []
 
+    def add_columns(self, model: Any) -> None:
+        """Take up the columns that the model has gained, with 0 in the rows before."""
+        names, n_rows = (*model.columns, "run_seed"), len(self._collection_steps)
+        self.model_reporters = {name: functools.partial(_report, name) for name in names}
+        self.model_vars = {name: self.model_vars.get(name, [0] * n_rows) for name in names}
+
     def is_stock(self, model: Any) -> bool:
         """Say whether the model's columns are all that there is to collect."""
         return len(self.model_vars) == len(model.columns) + 1 and not self.tables

@@ -48,11 +48,16 @@ class _Parameter:
     def __set__(self, model: "LearningModel", value: Any) -> None:
         if "parameters" not in vars(model):
             vars(model)[self.name] = value  # Set before `super().__init__`, which takes it up.
-        elif not (isinstance(value, str | numbers.Number) and value == getattr(model, self.name)):
+        else:
             model._set_parameter(self.name, value)
 
 
 class _ModelType(WatchedType):
+    def __call__(cls, *arguments: Any, **options: Any) -> Any:
+        model = super().__call__(*arguments, **options)
+        model._finish_making()
+        return model
+
     def __setattr__(cls, name: str, value: Any) -> None:
         if isinstance(getattr(cls, name, None), _Parameter) and not isinstance(value, _Parameter):
             raise AttributeError(
@@ -129,8 +134,12 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
                 for name, default in (shown | {"run_seed": None, "rng": None}).items()
             ]
         )
-        has_own_arguments = "__init__" in vars(cls) and "Parameters" not in vars(cls)
-        cls.__signature__ = None if has_own_arguments else signature  # type: ignore[attr-defined]
+        # Not that of the metaclass's `__call__`, which `inspect` would otherwise report.
+        own = inspect.signature(cls.__init__)
+        _, *arguments = own.parameters.values()
+        if any(each.kind is not each.VAR_KEYWORD for each in arguments):
+            signature = own.replace(parameters=arguments)
+        cls.__signature__ = signature  # type: ignore[attr-defined]
 
     _parameter_names: ClassVar[frozenset[str]] = frozenset()
 
@@ -256,9 +265,14 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
                 "Call super().step() in it."
             )
         names = [name for name in dict.fromkeys((*self.columns, *collected)) if name != "run_seed"]
-        return {name: pd.Series([row[name] for row in rows]).to_numpy() for name in names}
+        return {name: pd.Series([row.get(name, 0) for row in rows]).to_numpy() for name in names}
+
+    def _finish_making(self) -> None:
+        """Do what must wait until a subclass's `__init__` has ended too."""
 
     def _set_parameter(self, name: str, value: Any) -> None:
+        if isinstance(value, str | numbers.Number) and value == getattr(self.parameters, name):
+            return
         raise AttributeError(
             f"{name} is fixed once a model is made. Write {type(self).__name__}({name}={value!r})."
         )

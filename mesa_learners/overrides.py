@@ -1,5 +1,7 @@
 """How a model learns that a method which it runs as compiled code has been replaced."""
 
+import inspect
+import numbers
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -20,6 +22,16 @@ class WatchedType(_ProtocolType):
     __subclasscheck__ = type.__subclasscheck__
 
     def __setattr__(cls, name: str, value: Any) -> None:
+        # A number must not wipe out the descriptor through which it takes effect.
+        if isinstance(value, numbers.Real):
+            old = inspect.getattr_static(cls, name, None)
+            if hasattr(old, "redefine"):
+                value = old.redefine(value)  # type: ignore[union-attr]
+            elif hasattr(old, "__set__"):
+                raise AttributeError(
+                    f"{name} belongs to each {cls.__name__}, and not to the class. Set it on "
+                    f"one, or on many as in model.agents.set({name!r}, {value!r})."
+                )
         super().__setattr__(name, value)
         Watched.edits += 1
 
@@ -79,4 +91,4 @@ def is_stock(owner: object, *names: str) -> bool:
 
 def is_compiled(method: object) -> bool:
     """Say whether a function is marked `@compiled`."""
-    return getattr(method, "__compiled__", False) is method
+    return callable(method) and getattr(method, "__compiled__", None) is method

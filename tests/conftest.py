@@ -5,7 +5,7 @@ from hypothesis import settings
 from playwright.sync_api import expect
 
 from benchmarks import browser as driving
-from commons_model import agent_types
+from mesa_learners import agent_types
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")

@@ -1,15 +1,33 @@
 """The base of all controllers."""
 
-from mesa_learners.overrides import Watched, WatchedType, is_stock, stock
+from typing import Any
+
+from mesa_learners.jit.traits import HasTraits, traits_of
+from mesa_learners.overrides import Watched, WatchedType, compiled, is_stock, stock
+from mesa_learners.parameters import ParameterError, suggest
+
+STEPS = ("adjust", "shape", "receive", "adapt")
 
 
-class Controller(Watched, metaclass=WatchedType):
+class Controller(HasTraits, Watched, metaclass=WatchedType):
     """A controller that passes rewards through. Subclass it to write your own.
 
     In each step of learning, `adjust`, `shape`, `receive` and `adapt` are called in that order.
+    In a game they run compiled if all are `@compiled`, and keep their state in numbers that the
+    class declares.
+
+    Args:
+        **settings: Other values for those numbers.
     """
 
     _has_an_agent = False
+    _keeper: Any = None
+
+    def __init__(self, **settings: float) -> None:
+        for name, value in settings.items():
+            if name not in (traits := traits_of(type(self))):
+                raise ParameterError({name: f"unknown setting. {suggest(name, traits)}"})
+            setattr(self, name, value)
 
     @property
     def shareable(self) -> bool:
@@ -25,22 +43,30 @@ class Controller(Watched, metaclass=WatchedType):
         """Key any random streams that the controller has."""
 
     @stock
+    @compiled
     def adjust(self) -> None:
         """Change the controller's settings, after the action and before the learning."""
 
     @stock
+    @compiled
     def shape(self, reward: float, neighborhood_mean: float) -> float:
         """Return the reward that the learner is to learn from."""
         return reward
 
     @stock
+    @compiled
     def receive(self, evaluation: float) -> None:
         """Take an evaluation signal."""
 
     @stock
+    @compiled
     def adapt(self) -> None:
         """Learn from the evaluation signals received."""
 
     def is_stock(self) -> bool:
         """Say whether compiled loops may stand in for this controller's methods."""
-        return is_stock(self, "adjust", "shape", "receive", "adapt")
+        return is_stock(self, *STEPS)
+
+    def _catch_up(self) -> None:
+        if self._keeper is not None:
+            self._keeper.catch_up()

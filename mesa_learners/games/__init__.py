@@ -1,0 +1,1 @@
+"""Any repeated game on a network, played by agents that learn."""

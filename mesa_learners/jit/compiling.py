@@ -14,6 +14,10 @@ from mesa_learners.jit.cache import cache_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+IS_COMPILING = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+# Reference counting (`_nrt`) would cost an atomic operation for each array that is passed.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
 # Streams wrap around, and the exponent of a hopeless action overflows to −∞. Both are meant, but
 # NumPy warns of them when NUMBA_DISABLE_JIT is set.
 warnings.filterwarnings("ignore", "overflow", RuntimeWarning, r"mesa_learners.*\.(streams|rules)$")
@@ -44,16 +48,27 @@ def loop(function: Function) -> Function:
     return _compile(function, nogil=True)
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        return function
-    # Numba watches only the file that defines a function, and names its cache after the
-    # function. A hash of the packages in that name makes it watch the callees too.
+def package_digest(function: Callable[..., Any]) -> str:
+    """Return a short hash of the source of the core, and of a function's own package."""
     packages = (__name__.partition(".")[0], function.__module__.partition(".")[0])
-    function.__qualname__ += "_" + "".join(source_digest(name)[:8] for name in packages)
-    # Reference counting (`_nrt`) would cost an atomic operation for each array that is passed.
-    # Without it, whoever keeps a paused generator must keep its arrays too.
-    options |= {"_nrt": False, "no_cfunc_wrapper": True}
-    jit = functools.partial(numba.njit, error_model="numpy", **options)
-    cache_on_disk(dispatcher := jit()(function))
+    return "".join(source_digest(name)[:8] for name in packages)
+
+
+def with_digest(function: Function) -> Function:
+    """Give a function a name that changes with any source that it might call.
+
+    Numba watches only the file that defines a function, and names its cache after the function.
+    """
+    checks = "_checked" if numba.config.BOUNDSCHECK else ""  # type: ignore[attr-defined]
+    function.__qualname__ = f"{function.__name__}_{package_digest(function)}{checks}"
+    return function
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    if not IS_COMPILING:
+        return function
+    dispatcher = numba.njit(with_digest(function), **OPTIONS, **options)
+    # A part is cached inside its callers, and may be compiled for a user's own code.
+    if "no_cpython_wrapper" not in options:
+        cache_on_disk(dispatcher)
     return cast(Function, dispatcher)

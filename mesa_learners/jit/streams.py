@@ -44,6 +44,12 @@ def split_bits(stream: np.uint64) -> tuple[np.int32, np.int32]:
 
 
 @rule
+def remixed_bits(stream: np.uint64) -> np.uint64:
+    """Return 32 bits that are as good as independent of either half of `split_bits`."""
+    return random_bits(stream) * _INCREMENT >> np.uint64(32)
+
+
+@rule
 def fraction_of(bits: np.int32) -> np.float32:
     """Return the number in [0, 1) that one half of `split_bits` stands for."""
     return np.float32(bits) * np.float32(2.0**-SPLIT_BITS)

@@ -1,9 +1,10 @@
 """The rules of choice and learning that every learner shares.
 
-`values` holds one state's action values, as an array or a tuple. With a tuple the compiler
+`values` holds one state's action values, as any sequence. If the compiler knows its length, it
 unrolls the loops, and can then make many learners' choices in one vector instruction.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ import numpy as np
 from mesa_learners.jit.compiling import rule
 
 GREEDY = float(np.finfo(np.float64).max)
-"""The sharpness (1 / temperature) at which only the best actions have any weight."""
+"""The inverse temperature at which only the best actions have any weight."""
+
+FORBIDDEN = -math.inf
+"""The value of an action that is never chosen, not even to explore."""
 
 _NO_WEIGHT = np.float32(-80.0)
 _ROUNDER = np.float32(1.5 * 2**23 + 127)  # 127 is the bias of a float's exponent.
@@ -33,11 +37,11 @@ def q_update(value: float, reward: float, future: float, rate: float, discount: 
     Watkins's rule where `future` is max_a Q(s′, a): Moriyama and Numao §4.1, and equation 1
     of Katagami, Nitta and Miyazaki.
     """
-    return value + rate * (reward + discount * future - value)
+    return value + rate * (reward + discount * future - value) if value > FORBIDDEN else value
 
 
 @rule
-def decay_weight(exponent: np.float32) -> np.float32:
+def exponential(exponent: np.float32) -> np.float32:
     """Return e^x for x ≤ 0 in single precision, and exactly 0 below −80.
 
     A call to the library's `exp` would keep a loop from being vectorized.
@@ -57,78 +61,108 @@ def decay_weight(exponent: np.float32) -> np.float32:
 
 
 @rule
-def exponent_of(value: float, best: float, sharpness: float) -> np.float32:
-    """Return (Q − max Q) / T."""
-    return np.float32((value - best) * sharpness)
-
-
-@rule
-def boltzmann_weight(value: Any, best: float, sharpness: float | None) -> np.float32:
+def weight_of(value: float, best: float, inverse_temperature: float | None) -> np.float32:
     """Return exp((Q − max Q) / T), which is finite at any size of reward.
 
-    Here and below, no `sharpness` means that the values have already been made weights.
+    With no temperature, return Q / max Q: choice in proportion to the positive values, or at
+    random if there are none.
     """
-    if sharpness is None:
-        return np.float32(value)
-    return decay_weight(exponent_of(value, best, sharpness))
+    if inverse_temperature is None:
+        return np.float32(max(value, 0.0) / best if best > 0 else value > FORBIDDEN)
+    return exponential(np.float32((value - best) * inverse_temperature))
 
 
 @rule
-def total_weight(values: Any, best: float, sharpness: float | None) -> np.float32:
-    """Return the sum of all actions' Boltzmann weights."""
-    total = boltzmann_weight(values[0], best, sharpness)
-    for action in range(1, len(values)):
-        total += boltzmann_weight(values[action], best, sharpness)
-    return total
+def totals_of(values: Any, inverse_temperature: float | None) -> tuple[float, Any, Any]:
+    """Return the best value, the sum of the weights, and the number of allowed actions."""
+    best, total, n_allowed = largest(values), np.float32(0), np.float32(0)
+    for action in range(len(values)):
+        total += weight_of(values[action], best, inverse_temperature)
+        n_allowed += np.float32(1) if values[action] > FORBIDDEN else np.float32(0)
+    return best, total, n_allowed
 
 
 @rule
-def choice_weight(
-    values: Any,
-    action: int,
-    best: float,
-    total: np.float32,
-    sharpness: float | None,
-    epsilon: float,
+def share_of(
+    value: float, totals: Any, inverse_temperature: float | None, epsilon: float
 ) -> np.float32:
-    """Return P(a) × total, where P(a) = ε / n + (1 − ε) × exp(Q(a) / T) / Σ exp(Q / T).
+    """Return P(a) × the sum of the weights, where P(a) = ε / n + (1 − ε) × weight / that sum.
 
-    With ε = 0 this is Boltzmann choice (Moriyama and Numao §4.1). With `GREEDY` sharpness it
-    is ε-greedy choice with ties broken at random.
+    With ε = 0 this is Boltzmann choice (Moriyama and Numao §4.1). At the `GREEDY` inverse
+    temperature it is ε-greedy choice with ties broken at random.
     """
-    explored = np.float32(epsilon) * total * np.float32(1 / len(values))
+    best, total, n_allowed = totals
+    explored = np.float32(epsilon) * total * (np.float32(1) / n_allowed)
     exploited = np.float32(1) - np.float32(epsilon)
-    return explored + exploited * boltzmann_weight(values[action], best, sharpness)
+    share = explored + exploited * weight_of(value, best, inverse_temperature)
+    return share if value > FORBIDDEN else np.float32(0)  # type: ignore[no-any-return]
 
 
 @rule
-def choose(values: Any, sharpness: float | None, epsilon: float, draw: np.float32) -> int:
-    """Return the action that a uniform `draw` picks under `choice_weight`."""
-    best = largest(values)
-    total = total_weight(values, best, sharpness)
+def choose(values: Any, inverse_temperature: float | None, epsilon: float, draw: np.float32) -> int:
+    """Return the action that a uniform `draw` picks under `share_of`."""
+    totals = totals_of(values, inverse_temperature)
     passed, choice = np.float32(0), 0
-    for action in range(len(values) - 1):
-        passed += choice_weight(values, action, best, total, sharpness, epsilon)
-        choice += passed <= draw * total  # type: ignore[assignment]
+    for action in range(1, len(values)):
+        passed += share_of(values[action - 1], totals, inverse_temperature, epsilon)
+        choice = action if (passed <= draw * totals[1]) & (values[action] > FORBIDDEN) else choice
     return choice
 
 
 @rule
-def expected_value(values: Any, sharpness: float, epsilon: float) -> float:
-    """Return Σ_a P(a) × Q(a) under `choice_weight`."""
-    best = largest(values)
-    total = total_weight(values, best, sharpness)
-    shortfall = 0.0
+def choose_greedily(values: Any, explores: bool, bits: np.uint64) -> int:
+    """Return a best action or, if the learner `explores`, any allowed one. 32 bits pick which."""
+    least = -GREEDY if explores else largest(values)
+    count = 0
     for action in range(len(values)):
-        weight = choice_weight(values, action, best, total, sharpness, epsilon)
-        shortfall += np.float64(weight) * (best - values[action])
-    return best - shortfall / np.float64(total)
+        count += values[action] >= least
+    left, choice = one_of(count, bits), 0
+    for action in range(len(values)):
+        choice = action if (values[action] >= least) & (left >= 0) else choice
+        left -= values[action] >= least
+    return choice
 
 
 @rule
-def fill_probabilities(values: Any, sharpness: float, epsilon: float, chances: Any) -> None:
-    """Write each action's P(a) under `choice_weight` into `chances`."""
+def one_of(count: int, bits: np.uint64) -> int:
+    """Return the number below `count` that 32 random bits pick."""
+    return np.int64(bits * np.uint64(count) >> np.uint64(32))  # type: ignore[return-value]
+
+
+@rule
+def first_best(values: Any) -> int:
+    """Return the first action that has the largest value."""
+    best, choice = values[0], 0
+    for action in range(1, len(values)):
+        choice = action if values[action] > best else choice
+        best = values[action] if values[action] > best else best
+    return choice
+
+
+@rule
+def best_future(values: Any) -> float:
+    """Return max_a Q(s, a), or 0 in a state that allows no action."""
     best = largest(values)
-    total = total_weight(values, best, sharpness)
+    return best if best > FORBIDDEN else 0.0
+
+
+@rule
+def expected_future(values: Any, inverse_temperature: float | None, epsilon: float) -> float:
+    """Return Σ_a P(a) × Q(s, a) under `share_of`, or 0 in a state that allows no action."""
+    totals = totals_of(values, inverse_temperature)
+    best, total, n_allowed = totals
+    shortfall = 0.0
     for action in range(len(values)):
-        chances[action] = choice_weight(values, action, best, total, sharpness, epsilon) / total
+        share = share_of(values[action], totals, inverse_temperature, epsilon)
+        shortfall += np.float64(share) * (best - values[action]) if share > 0 else 0.0
+    return best - shortfall / np.float64(total) if n_allowed else 0.0
+
+
+@rule
+def fill_probabilities(
+    values: Any, inverse_temperature: float | None, epsilon: float, chances: Any
+) -> None:
+    """Write each action's P(a) under `share_of` into `chances`."""
+    totals = totals_of(values, inverse_temperature)
+    for action in range(len(values)):
+        chances[action] = share_of(values[action], totals, inverse_temperature, epsilon) / totals[1]

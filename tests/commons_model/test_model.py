@@ -43,7 +43,7 @@ def collected(model):
 )
 def test_two_cycles_by_hand(reading, first, second):
     model = forced([0, 0, 1, 2], agent_type="fef", neighborhood_size=2, neighborhood_mean=reading)
-    assert model.run(1).iloc[0].tolist() == [0, 0, 1, 2, 1, 1, 2, 2]
+    assert model.run(1).iloc[0].tolist() == [0, 0, 1, 1, 2, 1, 1, 2, 2]
     assert [agent.reward for agent in model.agents] == [2, 2, 0, -4]
     assert [agent.filtered for agent in model.agents] == first
     assert [agent.learner.state for agent in model.agents] == [0, 1, 5, 6]
@@ -202,7 +202,7 @@ def test_a_row_that_does_not_fit_the_columns_is_refused():
         def latest_row(self):
             return (*super().latest_row(), 0.5)
 
-    with pytest.raises(ValueError, match="A row of 10 values cannot fill cycle, "):
+    with pytest.raises(ValueError, match="A row of 11 values cannot fill cycle, "):
         Longer().step()
 
 
@@ -263,7 +263,7 @@ def test_a_run_that_is_interrupted_between_cycles_goes_on():
 def test_a_finished_model_is_freed():
     model = CommonsModel()
     model.step()
-    alive, table = weakref.ref(model), weakref.ref(model.population.q)
+    alive, table = weakref.ref(model), weakref.ref(model._population.storage["cells"])
     del model
     gc.collect()
     assert alive() is table() is None
@@ -309,7 +309,7 @@ def test_random_placement_follows_the_seed():
 def test_huge_rewards_and_a_tiny_temperature_stay_finite():
     model = CommonsModel(agent_type="fef", selfish_payoff=1e15, temperature=1e-320, run_seed=1)
     assert np.isfinite(model.run(500)).all(axis=None)
-    assert np.isfinite(model.population.q).all()
+    assert np.isfinite(model._population.storage["cells"]).all()
 
 
 @pytest.mark.parametrize(
@@ -319,7 +319,7 @@ def test_huge_rewards_and_a_tiny_temperature_stay_finite():
         ({"agent_type": "nf,faf"}, "agent_type: .*needs a count"),
         ({"agent_type": "nf:-1"}, "agent_type: .*needs a count"),
         ({"agent_type": "nf:0"}, "agent_type: should give 1 to"),
-        ({"agent_type": "nf:3,faf:3", "n_agents": 10}, "n_agents gives 10, agent_type gives 6"),
+        ({"agent_type": "nf:99,faf:1", "n_agents": 10}, "agent_type: .* leaves no 'faf' among 10"),
         ({"temprature": 1}, "temprature: unknown parameter. Did you mean 'temperature'"),
         ({"temperature": 0}, "temperature: should be a number, above 0"),
         ({"learning_rate": float("nan")}, "learning_rate: .*at least 0 and at most 1"),

@@ -100,7 +100,7 @@ def test_any_hashable_state_and_named_actions():
 @pytest.mark.parametrize(
     ("mistake", "named"),
     [
-        (lambda: QLearner(0), "n_actions"),
+        (lambda: QLearner(0), "actions"),
         (lambda: QLearner("aa"), "actions"),
         (lambda: QLearner(2, 10**12), "n_states"),
         (lambda: QLearner(2, learning_rate=float("nan")), "learning_rate"),

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from mesa_learners.controllers import filtering
+from mesa_learners.controllers import filters
 from mesa_learners.jit import streams
 from mesa_learners.learners import rules
 
@@ -14,9 +14,9 @@ finite = st.floats(allow_nan=False, allow_infinity=False)
 draws = st.integers(0, 2**24 - 1).map(lambda bits: np.float32(bits / 2**24))
 
 
-def chances(values, sharpness, epsilon=0.0):
+def chances(values, inverse_temperature, epsilon=0.0):
     result = np.empty(len(values))
-    rules.fill_probabilities(np.array(values, float), sharpness, epsilon, result)
+    rules.fill_probabilities(np.array(values, float), inverse_temperature, epsilon, result)
     return result
 
 
@@ -28,22 +28,22 @@ def test_q_update_by_hand():
     ("reward", "expected"), [(-2.0, 0.0), (2.0, 2.0), (6.0, 10.0)]
 )  # M = 2, α = 0.5, β = 2
 def test_general_filter_by_hand(reward, expected):
-    assert filtering.general_filter(reward, 2.0, 0.5, 2.0) == expected
+    assert filters.general_filter(reward, 2.0, 0.5, 2.0) == expected
 
 
 def test_a_move_is_a_part_of_its_size_and_stays_in_bounds():
     half = 2**23
-    assert filtering.moved(1.0, filtering.INCREASE, half, 0.5, 0.0, 2.0) == 1.25
-    assert filtering.moved(1.0, filtering.KEEP, half, 0.5, 0.0, 2.0) == 1.0
-    assert filtering.moved(0.1, filtering.DECREASE, half, 0.5, 0.0, 2.0) == 0.0
-    assert filtering.moved(1.9, filtering.INCREASE, half, 0.5, 0.0, 2.0) == 2.0
+    assert filters.moved(1.0, filters.INCREASE, half, 0.5, 0.0, 2.0) == 1.25
+    assert filters.moved(1.0, filters.KEEP, half, 0.5, 0.0, 2.0) == 1.0
+    assert filters.moved(0.1, filters.DECREASE, half, 0.5, 0.0, 2.0) == 0.0
+    assert filters.moved(1.9, filters.INCREASE, half, 0.5, 0.0, 2.0) == 2.0
 
 
 def test_the_exponential_is_as_good_as_single_precision_allows():
     for x in np.linspace(-79.9, 0, 2001, dtype=np.float32):
-        assert rules.decay_weight(x) == pytest.approx(math.exp(x), rel=3e-7 * (1 - float(x)), abs=0)
-    assert rules.decay_weight(np.float32(0)) == 1
-    assert rules.decay_weight(np.float32(-np.inf)) == 0
+        assert rules.exponential(x) == pytest.approx(math.exp(x), rel=3e-7 * (1 - float(x)), abs=0)
+    assert rules.exponential(np.float32(0)) == 1
+    assert rules.exponential(np.float32(-np.inf)) == 0
 
 
 def test_boltzmann_by_hand():
@@ -58,7 +58,7 @@ def test_epsilon_greedy_splits_ties():
 
 
 def test_expected_value_by_hand():
-    assert rules.expected_value(np.array([4.0, 0.0]), rules.GREEDY, 0.5) == pytest.approx(3.0)
+    assert rules.expected_future(np.array([4.0, 0.0]), rules.GREEDY, 0.5) == pytest.approx(3.0)
 
 
 @given(st.lists(st.floats(-50, 50), min_size=1, max_size=6), st.floats(0.1, 10))
@@ -68,10 +68,10 @@ def test_boltzmann_is_scipys_softmax(values, temperature):
 
 
 @given(st.lists(finite, min_size=1, max_size=6), st.floats(1e-300, rules.GREEDY), draws)
-def test_choice_is_finite_and_possible_at_any_size(values, sharpness, draw):
-    probabilities = chances(values, sharpness)
+def test_choice_is_finite_and_possible_at_any_size(values, inverse_temperature, draw):
+    probabilities = chances(values, inverse_temperature)
     assert probabilities.sum() == pytest.approx(1)
-    assert probabilities[rules.choose(np.array(values), sharpness, 0.0, draw)] > 0
+    assert probabilities[rules.choose(np.array(values), inverse_temperature, 0.0, draw)] > 0
 
 
 def test_streams_are_splitmix64():

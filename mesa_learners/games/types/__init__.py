@@ -1,0 +1,7 @@
+"""The agent types that come with the package. Each plays any game."""
+
+# In this order, so that the paper's types come first wherever types are listed.
+# isort: off
+from mesa_learners.games.types import self_tuning, learning, strategies, social, steward
+
+__all__ = ["learning", "self_tuning", "social", "steward", "strategies"]

@@ -1,0 +1,489 @@
+"""Teaches Numba the rows of `views.py`. This is where we lean on its internals.
+
+A row is the directory's address and a number. Each load and store tells LLVM which field it
+touches, so that loops over rows are vectorized with no checks for overlap.
+"""
+
+import ctypes
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, imputils, types
+from numba.core.typing import templates
+from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+from numba.np import arrayobj
+
+from mesa_learners.jit import views
+from mesa_learners.jit.views import View
+
+_WORD = ir.IntType(64)
+_GENERATOR_FIELDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
+
+
+class _OfView(types.Type):
+    """Holds only a view's key, so that it can be pickled with cached code."""
+
+    def __init__(self, view: View, detail: str = "") -> None:
+        self.view_key = view.key
+        super().__init__(f"{view.key}{detail}")
+
+    @property
+    def view(self) -> View:
+        return View.by_key[self.view_key]
+
+
+class RowType(_OfView):
+    """One row."""
+
+
+class RowsType(_OfView):
+    """A table."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view, " table")
+
+
+class NeighborsType(_OfView, types.IterableType):
+    """A sequence of rows. A `count` above 0 is its length."""
+
+    def __init__(self, view: View, count: int) -> None:
+        self.count = count
+        super().__init__(view, f" sequence of {count or 'any length'}")
+
+    @property
+    def iterator_type(self) -> Any:
+        """The type of an iterator over the rows."""
+        return _NeighborIterator(self)
+
+
+class _NeighborIterator(types.SimpleIteratorType):
+    def __init__(self, neighbors: NeighborsType) -> None:
+        self.neighbors = neighbors
+        super().__init__(f"iterator over {neighbors}", RowType(neighbors.view))
+
+
+class VectorType(types.Type):
+    """Numbers in a row, with no negative indices. Vectors of different `tag`s never overlap."""
+
+    def __init__(self, dtype: Any, tag: str, width: int = 0, length: int = 0) -> None:
+        self.dtype, self.tag, self.width, self.length = dtype, tag, width, length
+        super().__init__(f"vector({dtype}, {tag}, {width}, {length})")
+
+
+def _struct(kind: type, members: Callable[[Any], dict[str, Any]]) -> None:
+    def __init__(self: Any, manager: Any, of: Any) -> None:
+        models.StructModel.__init__(self, manager, of, list(members(of).items()))
+
+    register_model(kind)(type("Model", (models.StructModel,), {"__init__": __init__}))
+
+
+_DIRECTORY, _MEMBERS = types.CPointer(types.int64), types.CPointer(types.uint32)
+_struct(RowType, lambda _: {"directory": _DIRECTORY, "index": types.int64})
+_struct(RowsType, lambda _: {"directory": _DIRECTORY, "index": types.int64})
+_struct(NeighborsType, lambda _: {"directory": _DIRECTORY, "data": _MEMBERS, "size": types.int64})
+_struct(VectorType, lambda of: {"data": types.CPointer(of.dtype), "size": types.int64})
+_struct(
+    _NeighborIterator,
+    lambda of: {"neighbors": of.neighbors, "place": types.EphemeralPointer(types.int64)},
+)
+
+
+def _numba_type(kind: str) -> Any:
+    return numba.from_dtype(np.dtype(kind))
+
+
+class _Emitter:
+    """Writes the instructions that all lowerings share."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.builder = context, builder
+
+    def parts(self, kind: Any, value: Any) -> Any:
+        return self.context.make_helper(self.builder, kind, value)
+
+    def make(self, kind: Any, **parts: Any) -> Any:
+        struct = self.context.make_helper(self.builder, kind)
+        for name, value in parts.items():
+            setattr(struct, name, value)
+        return struct._getvalue()
+
+    def integer(self, value: Any, kind: Any) -> Any:
+        return self.context.cast(self.builder, value, kind, types.int64)
+
+    def size(self, kind: Any, value: Any) -> Any:
+        known = kind.count if isinstance(kind, NeighborsType) else kind.length
+        return _WORD(known) if known else self.parts(kind, value).size
+
+    def annotate(self, instruction: Any, name: str, *values: Any) -> Any:
+        instruction.set_metadata(name, self.builder.module.add_metadata(list(values)))
+        return instruction
+
+    def tagged(self, instruction: Any, tag: str) -> Any:
+        if not tag:
+            return instruction
+        add = self.builder.module.add_metadata
+        kind = add([tag, add(["mesa_learners"]), _WORD(0)])
+        return self.annotate(instruction, "tbaa", kind, kind, _WORD(0))
+
+    def slot(self, view: View, directory: Any, slot: Any, kind: Any = _WORD) -> Any:
+        """Load from the directory, in a way that LLVM may move out of any loop or branch."""
+        builder = self.builder
+        whole = builder.load(builder.bitcast(directory, directory.type.as_pointer()))
+        self.annotate(whole, "dereferenceable", _WORD(8 * view.schema.size))
+        self.annotate(self.annotate(whole, "align", _WORD(8)), "invariant.load")
+        place = builder.gep(whole, [_WORD(slot) if isinstance(slot, int) else slot], inbounds=True)
+        loaded = builder.load(builder.bitcast(place, kind.as_pointer()))
+        return self.annotate(loaded, "invariant.load")
+
+    def check(self, index: Any, size: Any, always: bool = False) -> None:
+        if always or numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
+            with cgutils.if_unlikely(self.builder, self.builder.icmp_unsigned(">=", index, size)):
+                message = ("index is out of bounds",)
+                self.context.call_conv.return_user_exc(self.builder, IndexError, message)
+
+    def check_part(self, start: Any, length: Any, size: Any) -> None:
+        for place in (start, self.builder.add(start, length)):
+            self.check(place, self.builder.add(size, _WORD(1)))
+
+    def read(self, view: View, row: Any, number: views.Column | views.Constant) -> Any:
+        is_known = isinstance(number, views.Constant)
+        return _WORD(number.value) if is_known else self.load(view, row, number)  # type: ignore[union-attr, arg-type]
+
+    def cell(self, view: View, row: Any, column: views.Column, index: Any = None) -> Any:
+        table = view.schema.slots[column.table]
+        if index is None:
+            index = _WORD(0) if column.is_shared else row.index
+        if numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
+            self.check(index, self.slot(view, row.directory, table))
+        pointer = self.context.get_value_type(_numba_type(column.kind)).as_pointer()
+        data = self.slot(view, row.directory, table + 1 + column.number, pointer)
+        return self.builder.gep(data, [index], inbounds=True)
+
+    def load(self, view: View, row: Any, column: views.Column, index: Any = None) -> Any:
+        loaded = self.builder.load(self.cell(view, row, column, index))
+        if column.limit:
+            self.annotate(loaded, "range", _WORD(0), _WORD(column.limit))
+        return self.tagged(loaded, f"{column.table} {column.number}")
+
+    def vector(self, view: View, row: Any, name: str) -> tuple[Any, Any]:
+        slot, kind = view.schema.slots[name], _numba_type(view.schema.vectors[name])
+        pointer = self.context.get_value_type(kind).as_pointer()
+        return self.slot(view, row.directory, slot, pointer), self.slot(
+            view, row.directory, slot + 1
+        )
+
+    def array(self, kind: Any, data: Any, shape: list[Any]) -> Any:
+        strides = [_WORD(self.context.get_abi_sizeof(self.context.get_data_type(kind.dtype)))]
+        for size in reversed(shape[1:]):
+            strides.insert(0, self.builder.mul(strides[0], size))
+        array = arrayobj.make_array(kind)(self.context, self.builder)
+        arrayobj.populate_array(array, data, shape, strides, strides[-1], None)
+        return array._getvalue()
+
+    def neighbor(self, kind: NeighborsType, value: Any, place: Any) -> Any:
+        parts = self.parts(kind, value)
+        member = self.builder.load(self.builder.gep(parts.data, [place], inbounds=True))
+        index = self.builder.zext(self.tagged(member, "members"), _WORD)
+        return self.make(RowType(kind.view), directory=parts.directory, index=index)
+
+    def call(self, code: views.Code, signature: Any, arguments: Any) -> Any:
+        function = self.context.get_function(types.Dispatcher(code.dispatcher), signature)
+        self.context.add_linking_libs(getattr(function, "libs", ()))
+        return function(self.builder, arguments)
+
+
+def type_of(row: RowType, name: str, typing: Any = None) -> Any:
+    """Return the type of a row's attribute, or `None` if it has none of that name."""
+    match member := row.view.members.get(name):
+        case views.Column():
+            return _numba_type(member.kind)
+        case views.Constant(value=ModuleType() as module):
+            return types.Module(module)
+        case views.Constant(value=str()):
+            return types.literal(member.value)
+        case views.Constant():
+            return numba.typeof(member.value)
+        case views.Vector():
+            return VectorType(
+                _numba_type(row.view.schema.vectors[member.name]), member.name, member.width
+            )
+        case views.Matrix():
+            return types.Array(types.float64, 2, "C")
+        case views.Share():
+            return types.Array(
+                _numba_type(row.view.schema.vectors[member.vector]), 1, "C", readonly=True
+            )
+        case views.RowNumber():
+            return types.int64
+        case views.Rows():
+            return RowsType(member.view)
+        case views.Link():
+            return RowType(member.view)
+        case views.Neighbors():
+            return NeighborsType(member.view, getattr(member.count, "value", 0))
+        case views.Array():
+            return types.Array(_numba_type(member.dtype), member.ndim, "C", readonly=True)
+        case views.Generator():
+            return numba.typeof(np.random.default_rng(0))
+        case views.Computed():
+            return _signature(typing, member.code, (row,), {}).return_type
+        case views.Method():
+            return types.BoundFunction(_method_template(row, name), row)
+    return None
+
+
+def _signature(typing: Any, code: views.Code, arguments: Any, options: Any) -> Any:
+    arguments = tuple(map(types.unliteral, arguments))
+    return types.Dispatcher(code.dispatcher).get_call_type(typing, arguments, options)
+
+
+@functools.cache
+def _method_template(row: RowType, name: str) -> Any:
+    code = row.view.members[name].code
+
+    class Template(templates.AbstractTemplate):
+        key = (RowType, row.view_key, name)
+
+        def generic(self, arguments: Any, options: Any) -> Any:
+            return _signature(self.context, code, (row, *arguments), options).as_method()
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _Emitter(context, builder).call(code, signature, arguments)
+
+    # Straight into the context, which takes up no new lowerings in the middle of a compilation.
+    target = code.dispatcher.targetctx
+    target.insert_func_defn([(lower, Template.key, (row, types.VarArg(types.Any)))])
+    return Template
+
+
+@templates.infer_getattr
+class _Attributes(templates.AttributeTemplate):
+    key = RowType
+
+    def generic_resolve(self, row: RowType, name: str) -> Any:
+        return type_of(row, name, self.context)
+
+
+@imputils.lower_getattr_generic(RowType)
+def _get(context: Any, builder: Any, kind: RowType, value: Any, name: str) -> Any:
+    emit, view = _Emitter(context, builder), kind.view
+    row, result = emit.parts(kind, value), type_of(kind, name, context.typing_context)
+    match member := view.members[name]:
+        case views.Column():
+            return emit.load(view, row, member)
+        case views.Constant(value=ModuleType() | None | str()):
+            return context.get_dummy_value()
+        case views.Constant():
+            return context.get_constant_generic(builder, result, member.value)
+        case views.Vector():
+            data, size = emit.vector(view, row, member.name)
+            return emit.make(result, data=data, size=size)
+        case views.Matrix():
+            data, size = emit.vector(view, row, member.vector)
+            height, width = (emit.read(view, row, n) for n in (member.n_rows, member.n_columns))
+            skipped = builder.mul(height, _WORD(member.number))
+            start = builder.mul(builder.add(emit.load(view, row, member.first), skipped), width)
+            emit.check_part(start, builder.mul(height, width), size)
+            return emit.array(result, builder.gep(data, [start], inbounds=True), [height, width])
+        case views.Share():
+            data, size = emit.vector(view, row, member.vector)
+            start = builder.mul(row.index, length := emit.read(view, row, member.length))
+            emit.check_part(start, length, size)
+            return emit.array(result, builder.gep(data, [start], inbounds=True), [length])
+        case views.RowNumber():
+            return row.index
+        case views.Rows() | views.Link(by=None):
+            return emit.make(result, directory=row.directory, index=row.index)
+        case views.Link(by=views.Column() as by):
+            return emit.make(result, directory=row.directory, index=emit.load(view, row, by))
+        case views.Neighbors():
+            data, size = emit.vector(view, row, member.members)
+            first, count = (emit.read(view, row, n) for n in (member.first, member.count))
+            emit.check_part(first, count, size)
+            data = builder.gep(data, [first], inbounds=True)
+            return emit.make(result, directory=row.directory, data=data, size=count)
+        case views.Array():
+            address, *shape = (
+                emit.load(view, row, _after(member.address, step))
+                for step in range(member.ndim + 1)
+            )
+            data = builder.inttoptr(address, context.get_data_type(result.dtype).as_pointer())
+            return emit.array(result, data, shape)
+        case views.Generator():
+            index = member.by and emit.load(view, row, member.by)
+            fields = {
+                field: emit.load(view, row, _after(member.state, step), index)
+                for step, field in enumerate(_GENERATOR_FIELDS)
+            }
+            bits = emit.make(types.NumPyRandomBitGeneratorType("bit_generator"), **fields)
+            return emit.make(result, bit_generator=bits)
+    return emit.call(member.code, result(kind), [value])
+
+
+def _after(column: views.Column, step: int) -> views.Column:
+    return replace(column, number=column.number + step)
+
+
+def generator_fields(generator: np.random.Generator) -> list[int]:
+    """Return the addresses by which compiled code draws from a NumPy generator."""
+    bits = generator.bit_generator.ctypes
+    functions = (bits.next_uint64, bits.next_uint32, bits.next_double)
+    return [bits.state_address, *(ctypes.cast(f, ctypes.c_void_p).value or 0 for f in functions)]
+
+
+@imputils.lower_setattr_generic(RowType)
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    emit, (kind, given) = _Emitter(context, builder), signature.args
+    column = kind.view.members[name]
+    if not (isinstance(column, views.Column) and column.is_writable):
+        raise numba.core.errors.TypingError(f"A compiled method can read {name}, but not set it.")
+    value = context.cast(builder, arguments[1], given, _numba_type(column.kind))
+    place = emit.cell(kind.view, emit.parts(kind, arguments[0]), column)
+    emit.tagged(builder.store(value, place), f"{column.table} {column.number}")
+
+
+@unbox(RowType)
+@unbox(RowsType)
+def _from_address(kind: Any, address: Any, converter: Any) -> Any:
+    emit = _Emitter(converter.context, converter.builder)
+    number = converter.pyapi.long_as_longlong(address)
+    directory = converter.builder.inttoptr(number, _WORD.as_pointer())
+    return NativeValue(emit.make(kind, directory=directory, index=_WORD(0)))
+
+
+def _builtin(function: Any, *kinds: Any, result: Callable[..., Any]) -> Callable[[Any], None]:
+    """Return a decorator that lowers `function` for arguments of these classes of type."""
+
+    class Template(templates.AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, options: Any) -> Any:
+            if len(arguments) == len(kinds) and all(map(isinstance, arguments, kinds)):
+                return result(*arguments)(*map(types.unliteral, arguments))
+            return None
+
+    def register(lower: Any) -> None:
+        def implementation(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            emit = _Emitter(context, builder)
+            values = [
+                emit.integer(value, given) if kind is types.Integer else value
+                for value, given, kind in zip(arguments, signature.args, kinds, strict=True)
+            ]
+            return lower(emit, signature, *values) or context.get_dummy_value()
+
+        templates.infer_global(function)(Template)
+        lower_builtin(function, *kinds)(implementation)
+
+    return register
+
+
+_INDEX = types.Integer
+
+
+@_builtin(operator.getitem, RowsType, _INDEX, result=lambda rows, _: RowType(rows.view))
+def _row(emit: _Emitter, signature: Any, rows: Any, index: Any) -> Any:
+    directory = emit.parts(signature.args[0], rows).directory
+    return emit.make(signature.return_type, directory=directory, index=index)
+
+
+def _item(emit: _Emitter, kind: VectorType, vector: Any, index: Any) -> Any:
+    emit.check(index, emit.size(kind, vector))
+    return emit.builder.gep(emit.parts(kind, vector).data, [index], inbounds=True)
+
+
+@_builtin(operator.getitem, VectorType, _INDEX, result=lambda vector, _: vector.dtype)
+def _get_item(emit: _Emitter, signature: Any, vector: Any, index: Any) -> Any:
+    kind = signature.args[0]
+    return emit.tagged(emit.builder.load(_item(emit, kind, vector, index)), kind.tag)
+
+
+@_builtin(operator.setitem, VectorType, _INDEX, types.Number, result=lambda *_: types.none)
+def _set_item(emit: _Emitter, signature: Any, vector: Any, index: Any, value: Any) -> None:
+    kind, _, given = signature.args
+    value = emit.context.cast(emit.builder, value, given, kind.dtype)
+    emit.tagged(emit.builder.store(value, _item(emit, kind, vector, index)), kind.tag)
+
+
+def _length(emit: _Emitter, signature: Any, sequence: Any) -> Any:
+    return emit.size(signature.args[0], sequence)
+
+
+_builtin(len, VectorType, result=lambda _: types.int64)(_length)
+_builtin(len, NeighborsType, result=lambda _: types.int64)(_length)
+
+
+@_builtin(bool, NeighborsType, result=lambda _: types.boolean)
+def _has_any(emit: _Emitter, signature: Any, neighbors: Any) -> Any:
+    return emit.builder.icmp_signed(">", _length(emit, signature, neighbors), _WORD(0))
+
+
+@_builtin(operator.getitem, NeighborsType, _INDEX, result=lambda rows, _: RowType(rows.view))
+def _neighbor(emit: _Emitter, signature: Any, neighbors: Any, place: Any) -> Any:
+    builder, size = emit.builder, _length(emit, signature, neighbors)
+    is_negative = builder.icmp_signed("<", place, _WORD(0))
+    place = builder.select(is_negative, builder.add(place, size), place)
+    emit.check(place, size, always=True)
+    return emit.neighbor(signature.args[0], neighbors, place)
+
+
+@lower_builtin("getiter", NeighborsType)
+def _iterate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    place = cgutils.alloca_once_value(builder, _WORD(0))
+    emit = _Emitter(context, builder)
+    return emit.make(signature.return_type, neighbors=arguments[0], place=place)
+
+
+@lower_builtin("iternext", _NeighborIterator)
+@imputils.iternext_impl(imputils.RefType.UNTRACKED)
+def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
+    emit, kind = _Emitter(context, builder), signature.args[0]
+    iterator = emit.parts(kind, arguments[0])
+    place = builder.load(iterator.place)
+    is_valid = builder.icmp_signed("<", place, emit.size(kind.neighbors, iterator.neighbors))
+    result.set_valid(is_valid)
+    with builder.if_then(is_valid):
+        result.yield_(emit.neighbor(kind.neighbors, iterator.neighbors, place))
+        builder.store(cgutils.increment_index(builder, place), iterator.place)
+
+
+def _window_of(vector: VectorType, *_: Any) -> VectorType:
+    return VectorType(vector.dtype, vector.tag, length=vector.width)
+
+
+@_builtin(views.window, VectorType, _INDEX, _INDEX, result=_window_of)
+def _window(emit: _Emitter, signature: Any, vector: Any, start: Any, length: Any) -> Any:
+    parts = emit.parts(signature.args[0], vector)
+    emit.check_part(start, length, parts.size)
+    data = emit.builder.gep(parts.data, [start], inbounds=True)
+    return emit.make(signature.return_type, data=data, size=length)
+
+
+def _field(emit: _Emitter, signature: Any, rows: Any, number: Any) -> Any:
+    view, kind = signature.args[0].view, signature.return_type
+    directory, table = emit.parts(signature.args[0], rows).directory, view.schema.slots[view.table]
+    pointer = emit.context.get_value_type(kind.dtype).as_pointer()
+    data = emit.slot(view, directory, emit.builder.add(number, _WORD(table + 1)), pointer)
+    return emit.make(kind, data=data, size=emit.slot(view, directory, table))
+
+
+_builtin(views.bits_of, RowsType, _INDEX, result=lambda *_: VectorType(types.int64, ""))(_field)
+_builtin(views.floats_of, RowsType, _INDEX, result=lambda *_: VectorType(types.float64, ""))(_field)
+
+
+@_builtin(views.call, _INDEX, RowType, _INDEX, _INDEX, result=lambda *_: types.none)
+def _call(emit: _Emitter, signature: Any, address: Any, *arguments: Any) -> None:
+    # Numba's own calling convention, which carries a phase's exceptions to the user.
+    builder, convention = emit.builder, emit.context.call_conv
+    kinds = (signature.args[1], types.int64, types.int64)
+    pointer = convention.get_function_type(types.none, kinds).as_pointer()
+    function = builder.inttoptr(address, pointer)
+    status, _ = convention.call_function(builder, function, types.none, kinds, arguments)
+    with builder.if_then(status.is_error, likely=False):
+        convention.return_status_propagate(builder, status)

@@ -1,0 +1,420 @@
+"""A tabular learner as compiled code has it: a row, and what is done with one.
+
+A learner that stands alone and one in a game are both such rows, so they run the same code.
+"""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mesa_learners.jit import views
+from mesa_learners.jit.code import code_of, computed, method, methods_used, names_used
+from mesa_learners.jit.compiling import part
+from mesa_learners.jit.storage import Schema
+from mesa_learners.jit.streams import advance, remixed_bits, split_bits, uniform_pair
+from mesa_learners.jit.traits import traits_of
+from mesa_learners.jit.views import Code, Row, View, window
+from mesa_learners.learners import rules
+from mesa_learners.learners.policies import Boltzmann, EpsilonGreedy, Proportional
+from mesa_learners.overrides import is_compiled, is_stock
+
+PLACE_FIELDS = {"stream": "u8", "first_row": "i8", "n_actions": "i8", "n_states": "i8"}
+"""Where a learner's draws and tables are. Each table has `n_states` rows of `n_actions` cells."""
+SETTING_FIELDS = {
+    "initial_value": "f8",
+    "inverse_temperature": "f8",
+    "epsilon": "f8",
+    "decay": "f8",
+    "max_inverse_temperature": "f8",
+    "min_epsilon": "f8",
+    "age": "i8",
+    "unscheduled": "i8",  # A bit for each setting whose schedule a write has ended.
+}
+"""The rest of a learner's row, but for its traits."""
+
+ALONE = Schema(
+    "learner",
+    {"learners": PLACE_FIELDS | SETTING_FIELDS},
+    {"cells": "f8", "payoffs": "f8", "scores": "f8"},
+)
+# With few actions, finding the best one costs less than keeping a note of it.
+MOST_ACTIONS_WITHOUT_NOTES = 4
+_HOOKS = ("learn", "score")
+ANY_COUNT = 2**48
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where a kind of learner's rows and tables are.
+
+    Attributes:
+        n_actions: 0 if each row says.
+        epoch: A number that changes whenever the storage's `notes` go out of date, if it has any.
+        keeps_last_choice: Whether compiled code drives them by `choose` and `update`, as tuners.
+    """
+
+    schema: Schema
+    table: str = "learners"
+    cells: str = "cells"
+    n_actions: int = 0
+    epoch: views.Column | None = None
+    keeps_last_choice: bool = False
+
+    def trait_fields(self, rule: type) -> dict[str, int]:
+        """Return the field that holds each trait of a class of learner."""
+        named = self.schema.numbers[self.table]
+        others = [name for name in traits_of(rule) if name != "initial_value"]
+        spare = {name: field for field, name in enumerate(others, len(named))}
+        return spare | {"initial_value": named["initial_value"]}
+
+
+@dataclass(frozen=True)
+class Form:
+    """All that decides a learner's compiled code.
+
+    Attributes:
+        rule: Its class.
+        policy: The class of its choice rule.
+        tables: The names of its tables, `q` first.
+        schedules: The name and the formula of each setting that has one.
+    """
+
+    rule: Any
+    policy: type
+    tables: tuple[str, ...]
+    schedules: tuple[tuple[str, str], ...] = ()
+
+    def uses(self, name: str) -> bool:
+        """Say whether the learning rule names an attribute."""
+        inherited = (vars(base).get(each) for base in self.rule.__mro__ for each in _HOOKS)
+        own = methods_used(self.rule, *_HOOKS).values()
+        calls_super = "super" in names_used(*own)
+        return name in names_used(*own, *(inherited if calls_super else ()))
+
+
+# Choosing
+
+
+def values_in(learner: Row, state: int) -> Any:
+    """Return a state's action values."""
+    if learner._checks_states and not 0 <= state < learner._n_states:
+        raise IndexError("The learner has no such state.")
+    return window(
+        learner._cells, (learner._first_row + state) * learner.n_actions, learner.n_actions
+    )
+
+
+def own_scores(learner: Row, state: int) -> Any:
+    """Return what the learner's `score` makes of each allowed action."""
+    values, scores = learner._values(state), window(learner._scratch, 0, learner.n_actions)
+    for action in range(len(values)):
+        is_allowed = values[action] > rules.FORBIDDEN
+        scores[action] = learner.score(state, action) if is_allowed else rules.FORBIDDEN
+    return scores
+
+
+def given_scores(learner: Row, _state: int) -> Any:
+    """Return the scores that Python has worked out."""
+    return window(learner._scratch, 0, learner.n_actions)
+
+
+def draw(learner: Row) -> Any:
+    """Return the next number of a learner's stream."""
+    learner._stream = advance(learner._stream)
+    return uniform_pair(learner._stream)[0]
+
+
+def pick_by_weight(learner: Row, state: int) -> int:
+    """Return a choice under `Boltzmann` or `Proportional`."""
+    scores = learner._scores(state)
+    return rules.choose(scores, learner._choice_temperature, learner.epsilon, learner._draw())
+
+
+def pick_greedily(learner: Row, state: int) -> int:
+    """Return a choice under `EpsilonGreedy`."""
+    explores = learner._draw() < learner.epsilon
+    return rules.choose_greedily(learner._scores(state), explores, remixed_bits(learner._stream))
+
+
+# Learning
+
+
+def best_value(learner: Row, state: int) -> float:
+    """Return max_a Q(s, a)."""
+    return rules.best_future(learner._values(state))
+
+
+def expected_value(learner: Row, state: int) -> float:
+    """Return Σ_a P(a) × Q(s, a)."""
+    return rules.expected_future(
+        learner._values(state), learner._choice_temperature, learner.epsilon
+    )
+
+
+def best_action(learner: Row, state: int) -> int:
+    """Return the first action with the largest value."""
+    return rules.first_best(learner._values(state))
+
+
+def count_step(learner: Row, state: int, action: int) -> None:
+    """Count a step, as far as anything reads the counts."""
+    if learner._counts_age:
+        learner.age += 1
+    if learner._counts_visits:
+        learner._visits[state, action] += 1
+
+
+def decay_exploration(learner: Row) -> None:
+    """Multiply the temperature and ε by the decay, down to their minimums."""
+    if learner._decay < 1:
+        if learner.epsilon > learner._min_epsilon:
+            learner.epsilon = max(learner.epsilon * learner._decay, learner._min_epsilon)
+        if learner._inverse_temperature < learner._max_inverse_temperature:
+            learner._inverse_temperature = min(
+                learner._inverse_temperature / learner._decay, learner._max_inverse_temperature
+            )
+
+
+def take_step(
+    learner: Row, state: int, action: int, reward: float, next_state: int, done: bool
+) -> None:
+    """Learn from one step."""
+    learner._count_step(state, action)
+    learner._update(state, action, reward, next_state, done)
+    learner._decay_exploration()
+
+
+# A note holds a state's best action, so that a learner with many actions seldom scans them all.
+
+_ACTION = 2**17 - 1
+_IRREGULAR = 2**17  # The best actions tie, or some action is forbidden.
+_EPOCH_SHIFT = 18
+
+
+@part
+def _take_note(learner: Row, state: int) -> int:
+    values = learner._values(state)
+    note = rules.first_best(values)
+    best, n_best, n_forbidden = values[note], 0, 0
+    for action in range(len(values)):
+        n_best += values[action] == best
+        n_forbidden += values[action] == rules.FORBIDDEN
+    note |= learner._epoch << _EPOCH_SHIFT | (_IRREGULAR if n_best + n_forbidden != 1 else 0)
+    learner._notes[learner._first_row + state] = note
+    return note
+
+
+@part
+def _note(learner: Row, state: int) -> int:
+    note: int = learner._notes[learner._first_row + state]
+    return note if note >> _EPOCH_SHIFT == learner._epoch else _take_note(learner, state)
+
+
+def _noted_action(learner: Row, state: int) -> int:
+    return _note(learner, state) & _ACTION
+
+
+def _noted_value(learner: Row, state: int) -> float:
+    best: float = learner._values(state)[_note(learner, state) & _ACTION]
+    return best if best > rules.FORBIDDEN else 0.0
+
+
+def _pick_by_note(learner: Row, state: int) -> int:
+    note = _note(learner, state)
+    if note & _IRREGULAR:
+        return learner._pick_greedily(state)  # type: ignore[no-any-return]
+    explores = learner._draw() < learner.epsilon
+    at_random = rules.one_of(learner.n_actions, remixed_bits(learner._stream))
+    return at_random if explores else note & _ACTION
+
+
+def _update_with_note(
+    learner: Row, state: int, action: int, reward: float, next_state: int, done: bool
+) -> None:
+    note, values = _note(learner, state), learner._values(state)
+    best = values[note & _ACTION]
+    learner.learn(state, action, reward, next_state, done)
+    has_fallen, has_risen = values[note & _ACTION] < best, values[action] >= best
+    if has_fallen | (has_risen & (action != note & _ACTION)) | (note & _IRREGULAR != 0):
+        _take_note(learner, state)
+
+
+# A tuner is driven by its controller, and keeps its own last choice.
+
+
+def _remember(tuner: Row, state: int, action: int) -> None:
+    if tuner._checks_states and not (
+        0 <= state < tuner._n_states and 0 <= action < tuner.n_actions
+    ):
+        raise IndexError("The tuner has no such state or action.")
+    tuner._state, tuner._action = state, action
+
+
+def _choose(tuner: Row, state: int) -> int:
+    action: int = tuner._pick(state)
+    tuner.remember(state, action)
+    return action
+
+
+def _update(tuner: Row, reward: float, next_state: int) -> None:
+    tuner._take_step(tuner._state, tuner._action, reward, next_state, False)
+    tuner.remember(next_state, tuner._action)
+
+
+def _spare_bits(tuner: Row) -> np.int32:
+    return split_bits(tuner._stream)[1]
+
+
+def learner_view(form: Form, home: Home, names: Iterable[str], checks: bool = False) -> View:
+    """Return a learner's row, with those of its class's methods and traits that `names` need.
+
+    Args:
+        form: The learner.
+        home: Where it is.
+        names: "learn" to learn with it, "score" to choose, and any others that code uses.
+        checks: Whether users' code may hand it a state that it does not have.
+    """
+    starts = [name for name in names if is_compiled(getattr(form.rule, name, None))]
+    if "learn" in starts:
+        starts.append("state_to_update")
+    if "score" in starts and is_stock(form.rule, "score"):
+        starts.remove("score")  # So that all such learners share their code for choosing.
+    methods = methods_used(form.rule, *starts)
+    checks = checks or not all(code_of(function).is_cacheable for function in methods.values())
+    codes = tuple((name, code_of(function, checks)) for name, function in methods.items())
+    named = names_used(*methods.values()).union(names)
+    fields, traits = home.trait_fields(form.rule), traits_of(form.rule)
+    used = tuple((name, fields[name], traits[name].kind) for name in traits if name in named)
+    is_noted = (
+        home.epoch is not None
+        and home.n_actions > MOST_ACTIONS_WITHOUT_NOTES
+        and getattr(form.rule.learn, "changes_one_value", None) is form.rule.learn
+        and is_stock(form.rule, "score")
+        and not checks
+    )
+    counts_age = "learn" in methods and (
+        bool(form.schedules) or form.uses("age") or not home.n_actions
+    )
+    tables = form.tables if methods or checks else ("q",)
+    return _learner_view(
+        home, form.policy, tables, codes, used, checks, is_noted, False, counts_age
+    )
+
+
+@functools.cache
+def _learner_view(
+    home: Home,
+    policy: type,
+    tables: tuple[str, ...],
+    codes: tuple[tuple[str, Code], ...],
+    traits: tuple[tuple[str, int, str], ...],
+    checks: bool,
+    is_noted: bool,
+    has_python_score: bool,
+    counts_age: bool,
+) -> View:
+    row = views.columns(home.schema, home.table, *SETTING_FIELDS, "stream")
+    place = views.columns(
+        home.schema, home.table, *PLACE_FIELDS, is_writable=False, limit=ANY_COUNT
+    )
+    n_actions = views.Constant(home.n_actions) if home.n_actions else place["n_actions"]
+    matrices = {
+        name: views.Matrix(home.cells, place["first_row"], place["n_states"], n_actions, number)
+        for number, name in enumerate(tables)
+    }
+    has_score = "score" in dict(codes)
+    members: dict[str, Any] = {f"_{name}": column for name, column in (place | row).items()}
+    members |= matrices | {
+        "n_actions": n_actions,
+        "epsilon": row["epsilon"],
+        "age": row["age"],
+        "payoffs": views.Share("payoffs", n_actions),
+        "best_value": method(best_value),
+        "expected_value": method(expected_value),
+        "best_action": method(best_action),
+        "choose": method(pick_greedily if policy is EpsilonGreedy else pick_by_weight),
+        "_choice_temperature": {
+            Proportional: views.Constant(None),
+            Boltzmann: row["inverse_temperature"],
+        }.get(policy, views.Constant(rules.GREEDY)),
+        "_cells": views.Vector(home.cells, home.n_actions),
+        "_scratch": views.Vector("scores", home.n_actions),
+        "_visits": matrices.get("visits", matrices["q"]),
+        "_checks_states": views.Constant(checks),
+        "_counts_age": views.Constant(counts_age),
+        "_counts_visits": views.Constant("visits" in tables),
+        "_values": method(values_in),
+        "_scores": method(
+            given_scores if has_python_score else own_scores if has_score else values_in
+        ),
+        "_draw": method(draw),
+        "_count_step": method(count_step),
+        "_decay_exploration": method(decay_exploration),
+        "_take_step": method(take_step),
+    }
+    members |= {name: views.Column(home.table, field, kind) for name, field, kind in traits}
+    members |= {name: views.Method(code) for name, code in codes}
+    if "learn" in members:
+        members["_update"] = members["learn"]
+    if is_noted:
+        members |= {
+            "_epoch": home.epoch,
+            "_notes": views.Vector("notes"),
+            "_update": method(_update_with_note),
+            "best_value": method(_noted_value),
+            "best_action": method(_noted_action),
+        }
+        if policy is EpsilonGreedy:
+            members |= {"_pick_greedily": members["choose"], "choose": method(_pick_by_note)}
+    members["_pick"] = members["choose"]
+    if home.keeps_last_choice:
+        last = views.columns(home.schema, home.table, "state", "action", limit=ANY_COUNT)
+        members |= {f"_{name}": column for name, column in last.items()} | {
+            "action": views.columns(home.schema, home.table, is_writable=False)["action"],
+            "spare_bits": computed(_spare_bits),
+            "choose": method(_choose),
+            "remember": method(_remember),
+            "update": method(_update),
+        }
+    return View("learner", home.schema, home.table, members)
+
+
+def plain_view(home: Home, policy: type) -> View:
+    """Return the row of a learner whose rule runs in Python, and whose scores it is given."""
+    return _learner_view(home, policy, ("q",), (), (), False, False, True, False)
+
+
+def changes_one_value(learn: Any) -> Any:
+    """Mark a `learn` that changes only Q(state, action), so that best actions can be noted."""
+    learn.changes_one_value = learn
+    return learn
+
+
+# What Python calls, with a table of learners.
+
+
+def call_pick(learners: Any, index: int, state: int) -> int:
+    """Return a learner's choice, or −1 if the state allows no action."""
+    learner = learners[index]
+    action: int = learner._pick(state)
+    return action if learner._values(state)[action] > rules.FORBIDDEN else -1
+
+
+def call_draw(learners: Any, index: int) -> Any:
+    """Return the next number of a learner's stream."""
+    return learners[index]._draw()
+
+
+def call_take_step(
+    learners: Any, index: int, state: int, action: int, reward: float, next_state: int, done: bool
+) -> None:
+    """Have a learner learn from one step."""
+    learners[index]._take_step(state, action, reward, next_state, done)
+
+
+def call_decay(learners: Any, index: int) -> None:
+    """Decay a learner's exploration."""
+    learners[index]._decay_exploration()
