@@ -63,11 +63,14 @@ def _revise(world: Row, agent: Row) -> None:
         return
     if world.mutation and _draw(agent) < world.mutation:
         agent.next_kind = int(_draw(agent) * world.n_mixed_kinds)
-    elif (place := _role_model(agent)) != NOBODY:
+        return
+    place = _role_model(agent)
+    if place != NOBODY:
         model = world.agents[agent.run * world.n_agents + place]
         agent.role_model, agent.next_kind = model.index, model.kind
         for trait in range(world.n_inherited):
-            if (field := world.inherited[model.kind * world.n_inherited + trait]) >= 0:
+            field = world.inherited[model.kind * world.n_inherited + trait]
+            if field >= 0:
                 value = floats_of(world.agents, field)[model.index]
                 world.legacies[agent.index * world.n_inherited + trait] = value
 
