@@ -167,7 +167,7 @@ class MazeModel(LearningModel, RowView):
             raise ParameterError({"agent": f"its learner {problem}"})
         if agent is not self._agent:
             self._agent.remove()
-            self._agent, self._has_agent = agent, True
+            self._agent, self._has_agent, self._grid = agent, True, None
             self.running = self.real_steps < self.total_steps
             agent.meet(self.user)
 

@@ -115,7 +115,8 @@ class MultiUserLearner:
             if allowed is not None:
                 learner.allow(state, allowed := allowed if isinstance(allowed, str) else [*allowed])
             if len(earlier := self._waiting.get(user, ())) == 3:
-                self._credit(is_compiled, *earlier, state, False)
+                left, taken, reward = earlier
+                self._credit(is_compiled, left, taken, reward, state, False)
                 del self._waiting[user]
             if is_compiled:
                 action = learner._actions.values[

@@ -68,7 +68,7 @@ def _future_variance(memory: Memory, q: Any, state: int) -> float:
                 values += sums.count * value
                 squares += sums.count * value**2
         variance += max(squares / total - (values / total) ** 2, 0.0) if total > 0 else 0.0
-    return variance / actions
+    return float(variance / actions)
 
 
 @part
@@ -140,7 +140,8 @@ def _search(memory: Memory, pool: Pool, q: Any, user: int, start: int) -> int:
     totals, waypoints, actions = pool.totals[0], pool.waypoints, q.shape[1]
     totals.searches += 1
     waypoints[start].search, waypoints[start].next_in_queue = totals.searches, -1
-    state = last = start
+    state = start
+    last: Any = start
     while state >= 0:
         for action in range(actions):
             pair, total = memory.pairs[state * actions + action], 0.0

@@ -37,7 +37,7 @@ TINY = 1e-9
 def group_of(pool: Pool, user: Any) -> int:
     """Return a user's group; `EVERYONE` if there is none, or it has been dissolved."""
     own = pool.users[user]
-    return own.group if pool.totals[0].founded[own.group] <= own.regrouped else EVERYONE  # type: ignore[no-any-return]
+    return own.group if pool.totals[0].founded[own.group] <= own.regrouped else EVERYONE
 
 
 @part
@@ -103,7 +103,7 @@ def tells_users_apart(memory: Memory, pool: Pool, number: int) -> bool:
 
 @loop
 def add_evidence(
-    memory: Memory, pool: Pool, user: int, number: int, sign: float, evidence: Any
+    memory: Memory, pool: Pool, user: int, number: Any, sign: float, evidence: Any
 ) -> None:
     """Add the evidence of a user's outcomes of one pair to `evidence`, or remove it.
 
@@ -147,10 +147,11 @@ def fill_evidence(memory: Memory, pool: Pool, user: int, evidence: Any) -> None:
         add_evidence(memory, pool, user, np.int64(memory.tried[user, index]), 1.0, evidence)
 
 
-@loop
-def fill_weights(pool: Pool, user: int, evidence: Any, as_of: int, weights: Any) -> None:
-    """Write each group's posterior chance, among those founded by regrouping `as_of`."""
+@part
+def _fill_weights(pool: Pool, user: int, weights: Any) -> None:
+    """Write each group's posterior chance, among those that the user has evidence on."""
     totals, own_group = pool.totals[0], group_of(pool, user)
+    evidence, as_of = pool.users[user].evidence, pool.users[user].regrouped
     most, grouped = 0.0, 0.0
     for group in range(FIRST_GROUP, len(weights)):
         others = max(totals.members[group] - (group == own_group), 0)
@@ -173,7 +174,7 @@ def reweigh(pool: Pool, user: int, tolerance: float) -> None:
     totals, own, moved = pool.totals[0], pool.users[user], 0.0
     if own.steps == 0:
         own.regrouped = totals.regroupings
-    fill_weights(pool, user, own.evidence, own.regrouped, totals.scratch)
+    _fill_weights(pool, user, totals.scratch)
     for group in range(len(totals.weights)):
         moved += abs(totals.scratch[group] - totals.weights[group])
     if moved > tolerance:
@@ -183,7 +184,7 @@ def reweigh(pool: Pool, user: int, tolerance: float) -> None:
 
 
 @loop
-def add_to_group(memory: Memory, group: int, user: int, number: int, sign: float) -> None:
+def add_to_group(memory: Memory, group: Any, user: int, number: Any, sign: float) -> None:
     """Add a user's tallies of one pair to a group's sums, or remove them."""
     pair = memory.pairs[number]
     for outcome in range(pair.first, pair.first + pair.width if group != EVERYONE else pair.first):

@@ -265,7 +265,7 @@ class DynaLearner(Learner, RowView):
         steps.observe(*self._arrays_for(state, action), reward, next_state, done)
         self.plan()
 
-    def _arrays_for(self, state: int, action: int) -> tuple[Any, ...]:
+    def _arrays_for(self, state: int, action: int) -> tuple[Any, Memory, Any, Any, Any, Values]:
         """Return what `steps.observe` needs to credit an action, with room for its outcome."""
         q = self._table()
         DynaLearner._state.write(self, state)

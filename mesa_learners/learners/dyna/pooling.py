@@ -93,7 +93,7 @@ def _has_acted_in(memory: Memory, pool: Pool, user: int, state: int) -> bool:
 
 
 @part
-def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: int) -> float:
+def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: Any) -> float:
     """Return the chance that a state is no goal for a user: who has acted in it did not end there."""
     weights, actions, chance = pool.totals[0].weights, len(pool.preferences), 0.0
     if _has_acted_in(memory, pool, user, state):
@@ -107,7 +107,7 @@ def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: int) -> flo
 
 
 @loop
-def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
+def estimate(memory: Memory, pool: Pool, user: int, number: Any) -> None:
     """Work out a user's chances and expected reward for a pair that someone has tried.
 
     The chances are in proportion to the user's own counts plus a prior: each group's counts,
@@ -185,7 +185,7 @@ def _expected_value(learner: Row, memory: Memory, pool: Pool, q: Any, number: An
     future, first = 0.0, np.uint64(pair.first)
     for outcome in range(first, first + np.uint64(pair.width)):
         future += pool.onward[outcome] * _learned_value(memory, pool, q, memory.successors[outcome])
-    return known.reward + learner.discount * future if q.flat[number] > -np.inf else -np.inf  # type: ignore[no-any-return]
+    return known.reward + learner.discount * future if q.flat[number] > -np.inf else -np.inf
 
 
 @part
@@ -254,7 +254,7 @@ def plan_by_sweeping(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
 
 
 @loop
-def sweep(learner: Row, memory: Memory, pool: Pool, q: Any, state: int, further: int) -> None:
+def sweep(learner: Row, memory: Memory, pool: Pool, q: Any, state: int, further: Any) -> None:
     """Back up one state, and then so many further ones, going on from the last sweep."""
     place, visited = pool.totals[0].swept, memory.usage[0].visited
     for turn in range(further + 1):
