@@ -47,11 +47,11 @@ def count_reward(
         memory.tallies[user, outcome],
         memory.pooled[EVERYONE, outcome],
     )
-    if pooled.count >= 1:
+    # A reward that differs along with the ending is another goal, and is left to `count_ending`.
+    if pooled.count >= 1 and abs(pooled.continuation - pooled.count * (not done)) < TINY:
         spread.repeats += 1
         miss = reward - pooled.reward / pooled.count
         spread.squares += miss**2 * pooled.count / (pooled.count + 1)
-    # A reward that changes along with the ending is a change of goal, and not noise.
     if own.count > 0 and own.continuation == (not done):
         spread.own_repeats += 1
         spread.own_squares += (reward - own.reward) ** 2 * own.count / (own.count + 1)
@@ -59,7 +59,7 @@ def count_reward(
 
 @part
 def count_ending(memory: Memory, pool: Pool, user: int, outcome: int, done: bool) -> None:
-    """Note whether an ending disagrees with the earlier ones of its outcome, before it is tallied."""
+    """Note whether an ending, not yet tallied, disagrees with its outcome's earlier ones."""
     own, pooled = memory.tallies[user, outcome], memory.pooled[EVERYONE, outcome]
     reached = pool.states[memory.successors[outcome]]
     if own.count > 0:
@@ -94,7 +94,7 @@ def _has_acted_in(memory: Memory, pool: Pool, user: int, state: int) -> bool:
 
 @part
 def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: Any) -> float:
-    """Return the chance that a state is no goal for a user: who has acted in it did not end there."""
+    """Return the chance that a state is no goal for a user. Nobody acts in a goal of their own."""
     weights, actions, chance = pool.totals[0].weights, len(pool.preferences), 0.0
     if _has_acted_in(memory, pool, user, state):
         return 1.0
@@ -137,7 +137,7 @@ def estimate(memory: Memory, pool: Pool, user: int, number: Any) -> None:
         count, reward, onward = 0.0, 0.0, 0.0
         for group in range(groups):
             if scales[group] > 0:
-                is_member = group == EVERYONE or group == own_group
+                is_member = (group == EVERYONE) | (group == own_group)
                 times, paid, went_on = others_sums(memory, group, outcome, user, is_member)
                 if group == EVERYONE and totals.groups_users:
                     times, paid, went_on = typical_sums(memory, outcome, user)
