@@ -19,6 +19,8 @@ from mesa_learners import (
     RouletteRehearsal,
     RoundRehearsal,
 )
+from mesa_learners.learners.dyna.memory import EVERYONE
+from mesa_learners.learners.dyna.pool import FIRST_GROUP, MAX_GROUPS, VOTES
 from mesa_learners.learners.dyna.replay import DRAWN_AT_ONCE
 
 
@@ -358,3 +360,101 @@ def test_kindred_weights_by_hand():
     ann, bo, everyone = 4.25 / 4.5, 0.25 / 4.5, 0.1 * 0.5
     paid = ann * 4.25 + bo * 0.25 + everyone * 4
     assert learner.values("t")[0] == pytest.approx(9 * paid / ((ann + bo) * 4.5 + everyone * 8))
+
+
+def test_kindred_sums_match_a_recount_after_groups_are_dissolved():
+    learner, draws = KindredLearner(1, planning_steps=0, forgetting=0.1), np.random.default_rng(0)
+    for user in [*range(40), *draws.integers(40, size=10).tolist()]:
+        tell(learner, user, *[(0, 0, draws.random(), user)] * 4, (0, 0, 0, min(user, 1)))
+    memory, groups = learner._memory, learner._groups()
+    assert (groups == EVERYONE).any()
+    in_use = [memory.pairs["first"][0] + n for n in range(memory.pairs["width"][0])]
+    counts, rewards = (memory.tallies[name][:40, in_use] for name in ("count", "reward"))
+    shares = {EVERYONE: counts, VOTES: counts.clip(max=1)}
+    shares |= {g: counts * (groups == g)[:, None] for g in range(FIRST_GROUP, MAX_GROUPS)}
+    for group, share in shares.items():
+        assert memory.pooled["count"][group, in_use] == pytest.approx(share.sum(axis=0), abs=1e-9)
+        paid = (share * rewards).sum(axis=0)
+        assert memory.pooled["reward"][group, in_use] == pytest.approx(paid, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("anns", "bos", "ratio"),
+    [
+        # Normal rewards: their variance is 10 / 9. Ann's mean, with half a typical 1, is 17 / 9.
+        ((2, "x", True), (0, "x", True), np.exp((1**2 - (1 / 9) ** 2) / (2 * 10 / 9))),
+        # Ann's group ends here with the chance 4.25 / 4.5, and the typical user with 1 / 2.
+        ((0, "x", True), (0, "x", False), 4.25 / 4.5 / 0.5),
+    ],
+)
+def test_kindred_likelihoods_of_rewards_and_endings_by_hand(anns, bos, ratio):
+    learner = KindredLearner(1, planning_steps=0)
+    tell(learner, "ann", *[("s", 0, *anns)] * 4)
+    tell(learner, "bo", *[("s", 0, *bos)] * 4)
+    tell(learner, "cy", ("s", 0, *anns))
+    assert learner.similarities()[0] == pytest.approx(ratio / (1 + ratio))
+
+
+def test_repeats_are_worth_less_as_evidence():
+    learner = KindredLearner(1, planning_steps=0)
+    for user, reached, times in (("ann", "x", 4), ("bo", "y", 4), ("cy", "x", 3)):
+        tell(learner, user, *[("s", 0, 0, reached)] * times)
+    ratio = (4.25 / 4.5 / 0.5) ** (3 * 8 / (8 + 2))
+    assert learner.similarities()[0] == pytest.approx(ratio / (1 + ratio))
+
+
+@pytest.mark.parametrize(("anns", "value"), [([4, 4, 4], 0), ([2, 4, 6], 12 * 0.6 / (1 + 3 * 0.6))])
+def test_others_rewards_count_by_the_share_of_the_variance_that_is_noise(anns, value):
+    learner = KindredLearner(1)
+    tell(learner, "ann", *[("s", 0, reward, None, True) for reward in anns])
+    tell(learner, "bo", ("s", 0, 0, None, True))
+    # Ann's own variance is 4, and that of 2, 4, 6 and 0 is 20 / 3.
+    assert learner.values("s") == pytest.approx([value])
+
+
+def test_a_users_own_ending_overrides_the_pooled_one():
+    learner = PooledLearner(1, discount=0.5)
+    tell(learner, "ann", ("x", 0, 8, None, True), ("s", 0, 1, "x"))
+    tell(learner, "bo", ("s", 0, 1, "x", True))
+    learner.meet("ann")
+    learner.plan()
+    assert (learner.values_of("ann", "s"), learner.values_of("bo", "s")) == (1 + 0.5 * 8, 1)
+
+
+def test_a_sweep_reaches_every_state_with_the_current_users_estimates():
+    learner = PooledLearner(1, discount=0, first_table="zero")
+    tell(learner, "ann", *[(state, 0, 1, 0) for state in range(5)])
+    tell(learner, "bo", *[(state, 0, 3, 0) for state in range(5)])
+    learner.meet("cy")
+    learner.plan()
+    assert learner.q.ravel().tolist() == [2] * 5
+
+
+@pytest.mark.parametrize("obstacle", ["ending", "forbidden"])
+def test_a_route_avoids_endings_and_forbidden_actions_and_is_sought_again(obstacle):
+    learner = PooledLearner(2, enough_visits=1, epsilon=0, discount=0)
+    tell(
+        learner, "ann", (0, 0, 1, 0), (0, 1, 0, 1), (1, 0, 1, 1), (1, 1, 0, 2, obstacle == "ending")
+    )
+    learner.meet("bo")
+    learner.allow(1, [0] if obstacle == "forbidden" else [0, 1])
+    assert learner.choose(0) == 0
+    tell(learner, "bo", (1, 0, 1, "new"))
+    assert learner.choose(0) == 1
+
+
+def test_kindred_tries_a_noisy_action_that_it_knows_little_of():
+    learner = KindredLearner(2)
+    tell(learner, "ann", *[("s", 0, n % 5 < 3, None, True) for n in range(50)])
+    tell(learner, "ann", ("s", 1, 0, None, True), ("s", 1, 1, None, True))
+    assert (learner.best_action("ann", "s"), learner.choose("s")) == (0, 1)
+
+
+def test_kindred_rules_out_a_goal_that_a_users_group_has_passed_through():
+    learner = KindredLearner(2, discount=0)
+    tell(learner, "ann", *[("s", 0, 0, "x")] * 9, ("west", 0, 10, "goal", True))
+    tell(learner, "ann", ("east", 0, 10, "goal", True))
+    tell(learner, "bo", *[("s", 0, 0, "y")] * 9, ("west", 0, 0, "goal"), ("goal", 0, 0, "away"))
+    tell(learner, "like bo", *[("s", 0, 0, "y")] * 3)
+    learner.choose("east")
+    assert learner.values("east")[0] < 1
