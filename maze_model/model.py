@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from mesa.discrete_space import OrthogonalVonNeumannGrid
 from numpy.typing import NDArray
 
 from maze_model import walking
 from maze_model.agents import MazeAgent, methods, misfit
+from maze_model.grid import MazeGrid
 from maze_model.maze import ACTIONS, Maze, Place
 from maze_model.parameters import MazeParameters
 from maze_model.schedule import Progress, Schedule
@@ -89,7 +89,7 @@ class MazeModel(LearningModel, RowView):
         walker = self._row
         walker["stream"] = stream_for(self.run_seed, 0, "moves")
         walker["start"], walker["steps_per_record"] = self.maze.start, given.steps_per_record
-        self._grid: Any = None
+        self._grid: MazeGrid | None = None
         self._has_agent, self._was_paid = True, False
         self._begin_stretch()
         self._latest = np.array([0, 0, self.rmse, 0, 0, 0])
@@ -152,7 +152,7 @@ class MazeModel(LearningModel, RowView):
         super().deregister_agent(agent)
         if agent is self._agent:
             self._has_agent = self.running = False
-            self._grid = None
+            self._update_grid()
 
     @property
     def agent(self) -> MazeAgent:
@@ -167,9 +167,10 @@ class MazeModel(LearningModel, RowView):
             raise ParameterError({"agent": f"its learner {problem}"})
         if agent is not self._agent:
             self._agent.remove()
-            self._agent, self._has_agent, self._grid = agent, True, None
+            self._agent, self._has_agent = agent, True
             self.running = self.real_steps < self.total_steps
             agent.meet(self.user)
+            self._update_grid()
 
     @property
     def learning(self) -> bool:
@@ -221,13 +222,9 @@ class MazeModel(LearningModel, RowView):
         """The maze as a Mesa grid of (row, column), with the agent in it and a `wall` layer."""
         if self._grid is None:
             # Built only when asked for: on a large map its cells outweigh the rest of the model.
-            self._grid = OrthogonalVonNeumannGrid(self.maze.walls.shape, random=self.random)
-            self._grid.create_property_layer("wall", False, bool)
-            self._draw_walls()
-            self._cell = self._grid[self.position]
-            if self._has_agent:
-                self._cell.add_agent(self.agent)
-        return self._grid
+            self._grid = MazeGrid(self.maze.walls.shape, self.random)
+            self._update_grid()
+        return self._grid.grid
 
     def user_maze(self, user: int | None = None) -> User:
         """Return a user's goals and chances as they are now. The default is the current user."""
@@ -256,10 +253,10 @@ class MazeModel(LearningModel, RowView):
         self._row["stream"] = stream_for(seed, 0, "moves")
         self._agent.follow_new_rng()
 
-    def _draw_walls(self) -> None:
-        self._drawn_maze = self._progress.user.maze
-        for cell in self._grid.all_cells:
-            cell.wall = self._drawn_maze.walls[cell.coordinate]
+    def _update_grid(self) -> None:
+        if self._grid is not None:
+            agent = self._agent if self._has_agent else None
+            self._grid.show(self._progress.user.maze, agent, self.position)
 
     def _begin_stretch(self) -> None:
         walker, now = self._row, self.real_steps
@@ -299,12 +296,7 @@ class MazeModel(LearningModel, RowView):
                 self._was_paid = self._was_paid or bool(rows[:written, _REWARD].any())
         if self.real_steps == self.total_steps:
             self.running = False
-        if self._grid is not None and self._has_agent:
-            if self._drawn_maze is not self._progress.user.maze:
-                self._draw_walls()
-            self._cell.remove_agent(self.agent)
-            self._cell = self._grid[self.position]
-            self._cell.add_agent(self.agent)
+        self._update_grid()
         return blocks
 
     def _walk_compiled(self, until: int, rows: NDArray[np.float64]) -> int:

@@ -1,7 +1,7 @@
 """The maze's methods on any problem with users, states and a few actions."""
 
 import threading
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Any, Self
 
@@ -113,7 +113,8 @@ class MultiUserLearner:
             learner, is_compiled = agent._learner, self._meet(user)
             number = learner.state_number(state)
             if allowed is not None:
-                learner.allow(state, allowed := allowed if isinstance(allowed, str) else [*allowed])
+                allowed = list(allowed) if isinstance(allowed, Iterator) else allowed
+                learner.allow(state, allowed)
             if len(earlier := self._waiting.get(user, ())) == 3:
                 left, taken, reward = earlier
                 self._credit(is_compiled, left, taken, reward, state, False)
@@ -251,6 +252,7 @@ class MultiUserLearner:
     def _credit(
         self, is_compiled: bool, state: Any, action: Any, reward: float, following: Any, done: bool
     ) -> None:
+        """Have the current user learn from one step."""
         agent = self._agent
         learner = agent._learner
         if not is_compiled:
