@@ -82,8 +82,8 @@ def _against_plain_python(quick: bool) -> list[Result]:
         for name, (way, maze, target) in cases.items():
             parameters = maze | {"method": method, "planning_steps": 50}
             work = functools.partial(_work, way, parameters, updates(parameters))
-            turns = 15 if not maze else 1 if quick else 3
-            plain, rate = median_rates(lambda: baseline_maze.run(600), work, turns=turns)
+            turns = 9 if not maze else 1 if quick else 3
+            plain, rate = median_rates(lambda: baseline_maze.run(3000), work, turns=turns)
             has_target = method.startswith("mula") and method != "mula-kindred"
             title = f"{method}, 50 planning updates, {name}"
             results.append(

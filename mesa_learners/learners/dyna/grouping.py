@@ -117,24 +117,28 @@ def add_evidence(
     weight = sign * totals.prior_weight / (totals.prior_weight + own_total - 1)
     variance = reward_variance(pool, number // len(pool.preferences))
     own_group, borrowed = group_of(pool, user), SHRINKAGE / all_total
+    group_totals = totals.scratch
     for group in range(FIRST_GROUP, len(memory.pooled)):
-        total = others_total(memory, group, number, user, group == own_group)
-        for outcome in range(pair.first, pair.first + pair.width if total else pair.first):
-            own = memory.tallies[user, outcome]
-            all_count, all_reward, all_onward = typical_sums(memory, outcome, user)
-            if own.count == 0 or all_count == 0:
+        group_totals[group] = others_total(memory, group, number, user, group == own_group)
+    for outcome in range(pair.first, pair.first + pair.width):
+        own = memory.tallies[user, outcome]
+        all_count, all_reward, all_onward = typical_sums(memory, outcome, user)
+        if own.count == 0 or all_count == 0:
+            continue
+        usual_reward, usual_onward = all_reward / all_count, all_onward / all_count
+        for group in range(FIRST_GROUP, len(memory.pooled)):
+            if group_totals[group] == 0:
                 continue
             count, reward, onward = others_sums(memory, group, outcome, user, group == own_group)
             count += borrowed * all_count
-            score = math.log(count / (total + SHRINKAGE) * all_total / all_count)
-            if variance > TINY * abs(all_reward / all_count) ** 2:
+            score = math.log(count * all_total / ((group_totals[group] + SHRINKAGE) * all_count))
+            if variance > TINY * usual_reward**2:
                 miss = own.reward - (reward + borrowed * all_reward) / count
-                score += ((own.reward - all_reward / all_count) ** 2 - miss**2) / (2 * variance)
-            usual = all_onward / all_count
-            if TINY < usual < 1 - TINY:
+                score += ((own.reward - usual_reward) ** 2 - miss**2) / (2 * variance)
+            if TINY < usual_onward < 1 - TINY:
                 chance = min(max((onward + borrowed * all_onward) / count, TINY), 1 - TINY)
-                score += own.continuation * math.log(chance / usual)
-                score += (1 - own.continuation) * math.log((1 - chance) / (1 - usual))
+                score += own.continuation * math.log(chance / usual_onward)
+                score += (1 - own.continuation) * math.log((1 - chance) / (1 - usual_onward))
             evidence[group] += weight * own.count * score
 
 
@@ -169,18 +173,19 @@ def _fill_weights(pool: Pool, user: int, weights: Any) -> None:
 
 
 @loop
-def reweigh(pool: Pool, user: int, tolerance: float) -> None:
+def reweigh(memory: Memory, pool: Pool, user: int, tolerance: float) -> None:
     """Take up a user's weights, if they have moved by more than `tolerance` in all."""
     totals, own, moved = pool.totals[0], pool.users[user], 0.0
     if own.steps == 0:
         own.regrouped = totals.regroupings
-    _fill_weights(pool, user, totals.scratch)
-    for group in range(len(totals.weights)):
-        moved += abs(totals.scratch[group] - totals.weights[group])
+    weights = totals.scratch[: len(memory.pooled)]
+    _fill_weights(pool, user, weights)
+    for group in range(len(weights)):
+        moved += abs(weights[group] - totals.weights[group])
     if moved > tolerance:
         totals.edition += 1
-        for group in range(len(totals.weights)):
-            totals.weights[group] = totals.scratch[group]
+        for group in range(len(weights)):
+            totals.weights[group] = weights[group]
 
 
 @loop

@@ -27,14 +27,14 @@ FRESH_SWEEPS = 16
 
 
 @part
-def turn_to(pool: Pool, user: int) -> None:
+def turn_to(memory: Memory, pool: Pool, user: int) -> None:
     """Have the estimates be those of this user."""
     totals = pool.totals[0]
     if totals.estimated_user != user:
         totals.estimated_user = user
         totals.edition += 1
         if totals.groups_users:
-            reweigh(pool, user, 0.0)
+            reweigh(memory, pool, user, 0.0)
 
 
 @part
@@ -55,6 +55,13 @@ def count_reward(
     if own.count > 0 and own.continuation == (not done):
         spread.own_repeats += 1
         spread.own_squares += (reward - own.reward) ** 2 * own.count / (own.count + 1)
+
+
+@part
+def count_first_try(pool: Pool, state: int) -> None:
+    """Note that another of a state's actions has been tried."""
+    tried = pool.states[state].actions_tried = pool.states[state].actions_tried + 1
+    pool.totals[0].partly_tried += int(tried == 1) - int(tried == len(pool.preferences))
 
 
 @part
@@ -164,28 +171,30 @@ def estimate(memory: Memory, pool: Pool, user: int, number: Any) -> None:
 
 
 @part
-def _learned_value(memory: Memory, pool: Pool, q: Any, state: Any) -> float:
-    """Return the best value among the actions that someone has tried, or 0 if there is none."""
-    actions = q.shape[1]
-    if pool.states[state].actions_tried == actions:
-        best = state_value(q, state)
-        if best > -np.inf:
-            return best
-    best = -np.inf
-    for action in range(actions):
-        if memory.pairs[state * actions + action].width:
-            best = max(best, q[state, action])
-    return best if best > -np.inf else 0.0
+def _learned_future(memory: Memory, pool: Pool, q: Any, number: Any) -> float:
+    """Return Σ P(s′) max Q(s′, ·) over the allowed actions that someone has tried, or else 0."""
+    pair, actions, future = memory.pairs[number], q.shape[1], 0.0
+    for outcome in range(pair.first, pair.first + pair.width):
+        state, best = np.int64(memory.successors[outcome]), -np.inf
+        for action in range(actions):
+            if memory.pairs[state * actions + action].width:
+                best = max(best, q[state, action])
+        future += pool.onward[outcome] * best if best > -np.inf else 0.0
+    return future
 
 
 @part
 def _expected_value(learner: Row, memory: Memory, pool: Pool, q: Any, number: Any) -> float:
     """Return r + discount × Σ P(s′) max Q(s′, ·) for a pair: 0 if untried, and −∞ if forbidden."""
-    pair, known = memory.pairs[number], pool.estimates[number]
-    future, first = 0.0, np.uint64(pair.first)
-    for outcome in range(first, first + np.uint64(pair.width)):
-        future += pool.onward[outcome] * _learned_value(memory, pool, q, memory.successors[outcome])
-    return known.reward + learner.discount * future if q.flat[number] > -np.inf else -np.inf
+    pair, future = memory.pairs[number], -np.inf
+    if pool.totals[0].partly_tried == 0:  # Then no action has to be left out of a maximum.
+        future, first = 0.0, np.uint64(pair.first)
+        for outcome in range(first, first + np.uint64(pair.width)):
+            future += pool.onward[outcome] * state_value(q, memory.successors[outcome])
+    if not future > -np.inf:
+        future = _learned_future(memory, pool, q, number)
+    value: float = pool.estimates[number].reward + learner.discount * future
+    return value if q.flat[number] > -np.inf else -np.inf
 
 
 @part
@@ -217,7 +226,7 @@ def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: Any) -> No
 @part
 def catch_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: int) -> None:
     """Back up a state before a choice in it, if the weights of the groups have moved."""
-    turn_to(pool, learner.user)
+    turn_to(memory, pool, learner.user)
     totals = pool.totals[0]
     if (
         totals.groups_users
@@ -245,7 +254,7 @@ def plan_by_sweeping(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
 
     Backups that do not make up a whole state are saved for the next step.
     """
-    turn_to(pool, learner.user)
+    turn_to(memory, pool, learner.user)
     totals, actions = pool.totals[0], q.shape[1]
     if learner.planning_steps and memory.usage[0].visited:
         totals.saved_backups += learner.planning_steps - min(actions, learner.planning_steps // 2)

@@ -73,14 +73,15 @@ def observe(
     user, state, action = learner.user, learner.state, learner.action
     pair, future = state * actions + action, 0.0 if done else state_value(q, successor)
     back_up(q, pair, reward, future, learner.learning_rate, learner.discount)
-    if pool is not None:
-        pool.states[state].actions_tried += memory.pairs[pair].width == 0
+    is_first_try = memory.pairs[pair].width == 0
     outcome = outcome_number(memory, state, action, actions, successor)
     rescores = learner.compares != 0 and not is_repeat(memory, user, pair, outcome, reward, done)
     if rescores:
         add_scores(memory, user, pair, learner.measure, fits, REMOVE)
     if pool is not None:
-        pooling.turn_to(pool, user)
+        pooling.turn_to(memory, pool, user)
+        if is_first_try:
+            pooling.count_first_try(pool, state)
         pooling.count_reward(memory, pool, user, state, outcome, reward, done)
         pooling.count_ending(memory, pool, user, outcome, done)
         is_news = pooling.tells_of_goals(memory, pool, user, state, outcome, done)
@@ -103,7 +104,7 @@ def observe(
             if is_due:
                 grouping.regroup(memory, pool, user)
             if is_due or grouping.tells_users_apart(memory, pool, pair):
-                grouping.reweigh(pool, user, _WEIGHT_TOLERANCE)
+                grouping.reweigh(memory, pool, user, _WEIGHT_TOLERANCE)
             if is_news and learner.planning_steps:
                 pooling.plan_afresh(learner, memory, pool, q)
     return rescores
