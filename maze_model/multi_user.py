@@ -219,7 +219,7 @@ class MultiUserLearner:
                 "users": self.users,
                 "waiting": list(self._waiting.items()),
             }
-            arrays = {name: controller._rows.records[name] for name in _CONTROLLER_FIELDS}
+            arrays = {name: controller._store.array[name] for name in _CONTROLLER_FIELDS}
             write_archive(path, FORMAT, VERSION, header, storage.to_arrays(learner) | arrays)
 
     @classmethod
@@ -233,7 +233,7 @@ class MultiUserLearner:
                     labels.add(label)
             storage.restore(learner, arrays, header["version"])
             for name in _CONTROLLER_FIELDS:
-                controller._rows.records[name] = arrays[name]
+                controller._store.array[name] = arrays[name]
             loaded._waiting = {user: (*step,) for user, step in as_labels(header["waiting"])}
             loaded.learning = header.get("learning", True)
         return loaded

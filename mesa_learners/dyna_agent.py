@@ -180,7 +180,7 @@ class DynaAgent(LearningAgent, Watched):
         similarities = _NO_SIMILARITIES if controller.rule == NOBODY else self._stock_evaluation()
         arrays = learner._arrays_for(state, action)
         # Written to `vars`, since `Watched.__setattr__` would show in the time of a step.
-        if not learn_and_rehearse(*arrays, controller._rows.records, similarities, *outcome):
+        if not learn_and_rehearse(*arrays, controller._store.array, similarities, *outcome):
             vars(learner)["_has_room"] = True
         if controller.rule != NOBODY:
             vars(self)["evaluation"] = vars(controller)["similarities"] = similarities

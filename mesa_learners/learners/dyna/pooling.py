@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.jit.compiling import loop, part
-from mesa_learners.jit.rows import Row
+from mesa_learners.jit.records import Record
 from mesa_learners.learners.dyna.grouping import (
     NEGLIGIBLE,
     SHRINKAGE,
@@ -184,7 +184,7 @@ def _learned_future(memory: Memory, pool: Pool, q: Any, number: Any) -> float:
 
 
 @part
-def _expected_value(learner: Row, memory: Memory, pool: Pool, q: Any, number: Any) -> float:
+def _expected_value(learner: Record, memory: Memory, pool: Pool, q: Any, number: Any) -> float:
     """Return r + discount × Σ P(s′) max Q(s′, ·) for a pair: 0 if untried, and −∞ if forbidden."""
     pair, future = memory.pairs[number], -np.inf
     if pool.totals[0].partly_tried == 0:  # Then no action has to be left out of a maximum.
@@ -198,7 +198,7 @@ def _expected_value(learner: Row, memory: Memory, pool: Pool, q: Any, number: An
 
 
 @part
-def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: Any) -> None:
+def _back_up(learner: Record, memory: Memory, pool: Pool, q: Any, state: Any) -> None:
     """Set each of a state's actions to its expected value."""
     # An unsigned index spares Numba a test for a negative one.
     actions, edition = np.uint64(q.shape[1]), pool.totals[0].edition
@@ -224,7 +224,7 @@ def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: Any) -> No
 
 
 @part
-def catch_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: int) -> None:
+def catch_up(learner: Record, memory: Memory, pool: Pool, q: Any, state: int) -> None:
     """Back up a state before a choice in it, if the weights of the groups have moved."""
     turn_to(memory, pool, learner.user)
     totals = pool.totals[0]
@@ -237,7 +237,7 @@ def catch_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: int) -> No
 
 
 @loop
-def plan_afresh(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
+def plan_afresh(learner: Record, memory: Memory, pool: Pool, q: Any) -> None:
     """Work a table out again from zero, now that the user's goals are better known.
 
     A sweep carries a value far upward, but wears a wrong one down only by the discount.
@@ -249,7 +249,7 @@ def plan_afresh(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
 
 
 @part
-def plan_by_sweeping(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
+def plan_by_sweeping(learner: Record, memory: Memory, pool: Pool, q: Any) -> None:
     """Spend `planning_steps` backups on whole states: the one just left, and then all in turn.
 
     Backups that do not make up a whole state are saved for the next step.
@@ -263,7 +263,7 @@ def plan_by_sweeping(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
 
 
 @loop
-def sweep(learner: Row, memory: Memory, pool: Pool, q: Any, state: int, further: Any) -> None:
+def sweep(learner: Record, memory: Memory, pool: Pool, q: Any, state: int, further: Any) -> None:
     """Back up one state, and then so many further ones, going on from the last sweep."""
     place, visited = pool.totals[0].swept, memory.usage[0].visited
     for turn in range(further + 1):
