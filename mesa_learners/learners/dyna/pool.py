@@ -21,7 +21,6 @@ POOL = record_type(
     # The estimates of all pairs go out of date when this changes.
     edition="i8",
     estimated_user="i8",
-    partly_tried="i8",  # The states in which some actions have been tried, and not all.
     swept="i8",
     saved_backups="i8",
     steps="i8",

@@ -58,13 +58,6 @@ def count_reward(
 
 
 @part
-def count_first_try(pool: Pool, state: int) -> None:
-    """Note that another of a state's actions has been tried."""
-    tried = pool.states[state].actions_tried = pool.states[state].actions_tried + 1
-    pool.totals[0].partly_tried += int(tried == 1) - int(tried == len(pool.preferences))
-
-
-@part
 def count_ending(memory: Memory, pool: Pool, user: int, outcome: int, done: bool) -> None:
     """Note whether an ending, not yet tallied, disagrees with its outcome's earlier ones."""
     own, pooled = memory.tallies[user, outcome], memory.pooled[EVERYONE, outcome]
@@ -171,28 +164,26 @@ def estimate(memory: Memory, pool: Pool, user: int, number: Any) -> None:
 
 
 @part
-def _learned_future(memory: Memory, pool: Pool, q: Any, number: Any) -> float:
-    """Return Σ P(s′) max Q(s′, ·) over the allowed actions that someone has tried, or else 0."""
-    pair, actions, future = memory.pairs[number], q.shape[1], 0.0
-    for outcome in range(pair.first, pair.first + pair.width):
-        state, best = np.int64(memory.successors[outcome]), -np.inf
-        for action in range(actions):
-            if memory.pairs[state * actions + action].width:
-                best = max(best, q[state, action])
-        future += pool.onward[outcome] * best if best > -np.inf else 0.0
-    return future
+def _learned_value(memory: Memory, pool: Pool, q: Any, state: Any) -> float:
+    """Return the best value among the allowed actions that someone has tried, or else 0."""
+    actions = q.shape[1]
+    if pool.states[state].actions_tried == actions:
+        best = state_value(q, state)
+        if best > -np.inf:
+            return best
+    best = -np.inf
+    for action in range(actions):
+        if memory.pairs[state * actions + action].width:
+            best = max(best, q[state, action])
+    return best if best > -np.inf else 0.0
 
 
 @part
 def _expected_value(learner: Record, memory: Memory, pool: Pool, q: Any, number: Any) -> float:
     """Return r + discount × Σ P(s′) max Q(s′, ·) for a pair: 0 if untried, and −∞ if forbidden."""
-    pair, future = memory.pairs[number], -np.inf
-    if pool.totals[0].partly_tried == 0:  # Then no action has to be left out of a maximum.
-        future, first = 0.0, np.uint64(pair.first)
-        for outcome in range(first, first + np.uint64(pair.width)):
-            future += pool.onward[outcome] * state_value(q, memory.successors[outcome])
-    if not future > -np.inf:
-        future = _learned_future(memory, pool, q, number)
+    pair, future = memory.pairs[number], 0.0
+    for outcome in range(np.uint64(pair.first), np.uint64(pair.first) + np.uint64(pair.width)):
+        future += pool.onward[outcome] * _learned_value(memory, pool, q, memory.successors[outcome])
     value: float = pool.estimates[number].reward + learner.discount * future
     return value if q.flat[number] > -np.inf else -np.inf
 

@@ -83,8 +83,7 @@ def observe(
         add_scores(memory, user, pair, learner.measure, fits, REMOVE)
     if pool is not None:
         pooling.turn_to(memory, pool, user)
-        if is_first_try:
-            pooling.count_first_try(pool, state)
+        pool.states[state].actions_tried += is_first_try
         pooling.count_reward(memory, pool, user, state, outcome, reward, done)
         pooling.count_ending(memory, pool, user, outcome, done)
         is_news = pooling.tells_of_goals(memory, pool, user, state, outcome, done)

@@ -85,9 +85,7 @@ def restore(learner: DynaLearner, arrays: Arrays, version: int) -> None:
     for name, array in _further_arrays(learner).items() if version > 1 else ():
         _fill(array, arrays, name)
     if (pool := learner._pool) is not None:
-        actions_tried = (widths.reshape(-1, n_actions) > 0).sum(axis=1)
-        pool.states["actions_tried"][:n_states] = actions_tried
-        pool.totals["partly_tried"] = np.count_nonzero(actions_tried % n_actions)
+        pool.states["actions_tried"][:n_states] = (widths.reshape(-1, n_actions) > 0).sum(axis=1)
         if version == 1:
             least = pairs["visits"].reshape(-1, n_actions).min(axis=1)
             pool.waypoints["explored"][:n_states] = least >= pool.totals["enough_visits"]
