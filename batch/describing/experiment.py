@@ -1,9 +1,11 @@
 """An experiment, checked against its model and laid out as conditions."""
 
+import fnmatch
 import hashlib
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,7 +58,12 @@ class Experiment:
         )
         measures = tuple(dict.fromkeys([*settings.measures, *settings.report.measures]))
         self.recording = Recording(
-            settings.steps, settings.record_every, settings.record_agents, measures
+            settings.steps,
+            settings.record_every,
+            settings.record_agents,
+            measures,
+            settings.record_means,
+            tuple(settings.record_only),
         )
         self._refuse_misplaced_keys()
         self.sweep = Sweep(settings, self.adapter)
@@ -107,6 +114,10 @@ class Experiment:
                 key = "measures" if measure in self.settings.measures else "report.measures"
                 problem = f"unknown measure {measure!r}. {suggest(measure, known)}"
                 raise ParameterError({key: problem})
+        for pattern in self.recording.only:
+            if pattern not in known and not fnmatch.filter(known, pattern):
+                problem = f"no measure fits {pattern!r}. {suggest(pattern, known)}"
+                raise ParameterError({"record_only": problem})
 
     def _read_files(self) -> dict[str, InputFile]:
         paths = {
@@ -124,6 +135,7 @@ class Experiment:
         located = locate(condition, adapter.paths, paths)
         values, shape = adapter.check(located, self._first_seed, self.recording)
         values |= {name: condition[name] for name in adapter.paths if name in condition}
+        shape = replace(shape, columns=tuple(self.recording.kept(shape.columns)))
         if not self.conditions:
             checked_size(self.settings, [shape], self.sweep.count)
         # A default that is written out, or a whole number written as 1.0, changes no key.

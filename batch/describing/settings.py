@@ -1,9 +1,10 @@
 """The keys of an experiment file, and how the file is read and written."""
 
+import contextlib
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -59,6 +60,8 @@ class ReportSettings(Table):
     higher_is_better: bool | None = Field(
         None, description="Whether more of the main measure is better."
     )
+    invasion: list[str] = Field([], description="Report which of these types invade which.")
+    selection: float = Field(1.0, ge=0, description="The strength of selection in that report.")
 
 
 class Settings(Table):
@@ -70,6 +73,8 @@ class Settings(Table):
     steps: int | None = Field(None, ge=1, description="Mesa steps in a run, at most.")
     seed: int = Field(1, ge=0, le=MAX_SEED, description="The seed that the runs' seeds come from.")
     record_every: int = Field(1, ge=1, description="Keep one step in this many.")
+    record_means: bool = Field(False, description="Keep the mean of those steps, not one of them.")
+    record_only: list[str] = Field([], description="The columns to keep, such as reward_*.")
     record_agents: bool = Field(False, description="Also keep each agent's measures.")
     measures: list[str] = Field([], description="Attributes of the model to record.")
     samples: int | None = Field(None, ge=1, description="Points to draw from the ranges.")
@@ -107,6 +112,12 @@ class Settings(Table):
         return {
             name: _plain(name, value) for name, value in parameters.items() if value is not None
         }
+
+    @model_validator(mode="after")
+    def _refuse_means_of_agents(self) -> Self:
+        if self.record_means and self.record_agents:
+            raise ParameterError({"record_means": "cannot be combined with record_agents"})
+        return self
 
     @property
     def first_seed(self) -> int:
@@ -149,6 +160,21 @@ def _plain(name: str, value: Any) -> Any:
 def as_cell(value: Any) -> Any:
     """Return a parameter's value as it stands in a table: lists and tables become JSON."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Return the values in `NAME=VALUE` texts. Text needs no quotes."""
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (name and equals):
+            raise ValueError(f"--set takes NAME=VALUE, such as temperature=0.5; got {assignment!r}")
+        if name in values:
+            raise ParameterError({name: "is set twice"})
+        values[name] = text
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            values[name] = tomllib.loads(f"value = {text}")["value"]
+    return values
 
 
 def read_toml(path: Path) -> dict[str, Any]:

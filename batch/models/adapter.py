@@ -2,10 +2,11 @@
 
 import abc
 import contextlib
+import fnmatch
 import math
 import random
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any, NamedTuple
@@ -32,6 +33,8 @@ class Recording:
         every: One step in this many is kept.
         agents: Whether the agents' measures are kept.
         measures: Measures to read as attributes of the model, unless it records them itself.
+        means: Whether a row holds the means of `every` steps, in place of one of them.
+        only: Patterns for the measures that are kept. With none, all are.
         as_format_1: Keep only what a study begun in format 1 has: no collector's tables, and of
             a `LearningModel` only the rows that `every` picks, with nothing summed.
     """
@@ -40,7 +43,23 @@ class Recording:
     every: int = 1
     agents: bool = False
     measures: tuple[str, ...] = ()
+    means: bool = False
+    only: tuple[str, ...] = ()
     as_format_1: bool = False
+
+    def kept(self, columns: Iterable[str]) -> list[str]:
+        """Return the first column, which is the time, and those of the rest that are kept."""
+        return [
+            name
+            for place, name in enumerate(columns)
+            if not (place and self.only)
+            or name in (*self.only, *self.measures)
+            or any(fnmatch.fnmatchcase(name, pattern) for pattern in self.only)
+        ]
+
+    def narrowed(self, rows: Columns) -> Columns:
+        """Return the columns of a run's results that are kept."""
+        return {name: rows[name] for name in self.kept(rows)} if self.only else rows
 
 
 @dataclass(frozen=True)
@@ -120,9 +139,12 @@ class Adapter(abc.ABC):
                 return Run({})
         try:
             with seeded_globals(seed):
-                return self._run(values, seed, recording, should_stop)
+                run = self._run(values, seed, recording, should_stop)
         finally:
             _GLOBAL_GENERATORS.release()
+        if "results" in run.tables:
+            run.tables["results"] = recording.narrowed(run.tables["results"])
+        return run
 
     @abc.abstractmethod
     def _run(

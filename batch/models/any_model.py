@@ -77,6 +77,8 @@ class MesaAdapter(Adapter):
             for name, default in self.defaults.items()
             if default is inspect.Parameter.empty and name not in values
         }
+        if recording.means:
+            problems["record_means"] = "needs a game, the maze or another LearningModel"
         if problems:
             raise ParameterError(problems)
         found = {name for example in self._examples for name in example.measures}

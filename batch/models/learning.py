@@ -16,12 +16,12 @@ from batch.models.adapter import (
     Run,
     Shape,
     ShouldStop,
-    check_length,
     may_end_itself,
 )
 from batch.models.annotations import list_depth, outer_types
-from batch.models.columns import count_rows, join, thin
+from batch.models.columns import count_rows, join
 from batch.models.stepping import Reader, collector_of, step_through
+from batch.models.thinning import KeptRows, MeanRows, averaged
 from mesa_learners import LearningModel, ParameterError
 from mesa_learners.collector import RowCollector
 from mesa_learners.model import Columns
@@ -124,7 +124,8 @@ class LearningAdapter(Adapter):
             inspect.getattr_static(LearningModel, "run_together")
         )
         is_thinned_alike = recording.every == 1 or not recording.as_format_1
-        return has_a_way and is_thinned_alike and not recording.agents
+        fits = not recording.means or (recording.steps or math.inf) <= _MAX_BLOCK_STEPS
+        return has_a_way and is_thinned_alike and fits and not recording.agents
 
     def run_together(
         self,
@@ -134,16 +135,25 @@ class LearningAdapter(Adapter):
         should_stop: ShouldStop,
     ) -> list[Run] | None:
         """Leave it to the model."""
-        runs = self.model.run_together(
-            values, seeds, recording.steps, recording.every, should_stop=should_stop
-        )
-        if runs is None:
-            return None
-        if not runs[0].keys() >= set(recording.measures) and _attributes(
-            self.model(run_seed=seeds[0], **values), recording
-        ):
-            return None
-        return [Run({"results": rows}, self.model.warnings_for(rows)) for rows in runs]
+        every, size = recording.every, len(seeds)
+        if recording.means:
+            every, size = 1, _MAX_BLOCK_STEPS // (recording.steps or 1)
+        runs: list[Run] = []
+        for start in range(0, len(seeds), size):
+            played = self.model.run_together(
+                values, seeds[start : start + size], recording.steps, every, should_stop=should_stop
+            )
+            if played is None:
+                return None
+            if not played[0].keys() >= set(recording.measures) and _attributes(
+                self.model(run_seed=seeds[0], **values), recording
+            ):
+                return None
+            for each in played:
+                rows = averaged(each, recording) if recording.means else each
+                warnings = self.model.warnings_for(rows)
+                runs.append(Run({"results": recording.narrowed(rows)}, warnings))
+        return runs
 
     def _run(
         self, values: Mapping[str, Any], seed: int, recording: Recording, should_stop: ShouldStop
@@ -157,12 +167,14 @@ class LearningAdapter(Adapter):
                 first_step=1,
                 summed=model.summed_columns,
             )
-            tables = step_through(
-                model, reader, replace(recording, measures=attributes), should_stop
-            )
+            every = 1 if recording.means else recording.every
+            read = replace(recording, measures=attributes, every=every)
+            tables = step_through(model, reader, read, should_stop)
             # A `RowCollector` has these too.
             for name in ("run_seed", f"{self.time_column}_measure"):
                 tables["results"].pop(name, None)
+            if recording.means:
+                tables["results"] = averaged(tables["results"], recording)
         else:
             tables = self._run_in_blocks(model, values, recording, should_stop)
         if should_stop() or not (rows := tables["results"]):
@@ -178,7 +190,7 @@ class LearningAdapter(Adapter):
         recording: Recording,
         should_stop: ShouldStop,
     ) -> dict[str, Columns]:
-        rows = _KeptRows(recording, model.summed_columns)
+        rows = MeanRows(recording) if recording.means else KeptRows(recording, model.summed_columns)
         agents: list[Columns] = []
         left = recording.steps or math.inf
         pace = self._pace[1] if self._pace[0] is values else 1
@@ -200,37 +212,6 @@ class LearningAdapter(Adapter):
                 break
         self._pace = values, pace
         return {"results": rows.columns(), "agents": join(agents)}
-
-
-class _KeptRows:
-    """The first row of a run, every `record_every`-th after it, and the last."""
-
-    def __init__(self, recording: Recording, summed: tuple[str, ...]) -> None:
-        self._recording = recording
-        self._summed = () if recording.as_format_1 else summed
-        self._blocks: list[Columns] = []
-        # The latest row, if it is not due: it holds the sums since the last one that was.
-        self._pending: Columns = {}
-        self.seen = 0
-
-    def add(self, block: Columns) -> None:
-        if not (added := count_rows(block)):
-            return
-        every = self._recording.every
-        due = np.arange(-self.seen % every, added, every)
-        ends_due = len(due) > 0 and due[-1] == added - 1
-        kept = thin(block, due if ends_due else np.append(due, added - 1), self._summed)
-        for name in self._summed if self._pending else ():
-            kept[name] = np.concatenate([kept[name][:1] + self._pending[name], kept[name][1:]])
-        if len(due):
-            self._blocks.append({name: column[: len(due)] for name, column in kept.items()})
-        self._pending = {} if ends_due else {name: column[-1:] for name, column in kept.items()}
-        self.seen += added
-        check_length(self.seen // every)
-
-    def columns(self) -> Columns:
-        has_last = self._pending and not self._recording.as_format_1
-        return join([*self._blocks, self._pending] if has_last else self._blocks)
 
 
 def _has_own_collector(model: LearningModel) -> bool:

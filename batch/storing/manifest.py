@@ -13,7 +13,7 @@ FORMAT = "mesa-learners results"
 VERSION = 2
 FILE_NAME = "manifest.json"
 # The settings that every run in a folder shares.
-_FIXED = ("model", "steps", "seed", "record_every", "record_agents")
+_FIXED = ("model", "steps", "seed", "record_every", "record_means", "record_only", "record_agents")
 # Version 1 did not store these, and had two models with a main measure.
 _HIGHER_IS_BETTER_IN_1 = {"total_reward": True, "rmse": False}
 
