@@ -4,8 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from batch.analysis.invasion import Invasion
     from batch.analysis.results import Results
     from batch.describing.experiment import Experiment
+    from batch.invading import invade
     from batch.reporting.colors import type_color
     from batch.reporting.figures import (
         curves_figure,
@@ -13,6 +15,12 @@ if TYPE_CHECKING:
         phase_diagram,
         scatter_figure,
         sensitivity_figure,
+    )
+    from batch.reporting.invasion_figures import (
+        fixation_figure,
+        invasion_figure,
+        schelling_figure,
+        shares_figure,
     )
     from batch.reporting.report import write_report
     from batch.running.runner import RunsFailedError, run, run_study
@@ -23,15 +31,21 @@ if TYPE_CHECKING:
 _HOMES = {
     "Experiment": "describing.experiment",
     "FolderError": "storing.manifest",
+    "Invasion": "analysis.invasion",
     "Results": "analysis.results",
     "RunsFailedError": "running.runner",
     "curves_figure": "reporting.figures",
+    "fixation_figure": "reporting.invasion_figures",
+    "invade": "invading",
+    "invasion_figure": "reporting.invasion_figures",
     "line_styles": "reporting.figures",
     "phase_diagram": "reporting.figures",
     "run": "running.runner",
     "run_study": "running.runner",
     "scatter_figure": "reporting.figures",
+    "schelling_figure": "reporting.invasion_figures",
     "sensitivity_figure": "reporting.figures",
+    "shares_figure": "reporting.invasion_figures",
     "to_csv": "storing.spreadsheets",
     "type_color": "reporting.colors",
     "write_report": "reporting.report",
@@ -40,15 +54,21 @@ _HOMES = {
 __all__ = [
     "Experiment",
     "FolderError",
+    "Invasion",
     "Results",
     "RunsFailedError",
     "curves_figure",
+    "fixation_figure",
+    "invade",
+    "invasion_figure",
     "line_styles",
     "phase_diagram",
     "run",
     "run_study",
     "scatter_figure",
+    "schelling_figure",
     "sensitivity_figure",
+    "shares_figure",
     "to_csv",
     "type_color",
     "write_report",

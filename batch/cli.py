@@ -93,9 +93,7 @@ def run(
     results = _study(checked, out, workers, scheduler, replay=not no_replay)
     click.echo(f"Results: {out / 'results'}")
     if results.measures and not no_report:
-        from batch.reporting.report import write_report
-
-        click.echo(f"Report: {write_report(results)}\n{results.verdict()}")
+        _report(results)
     sys.exit(0 if results.complete else RUNS_FAILED)
 
 
@@ -108,11 +106,60 @@ def run(
 def report(folder: Path, measures: tuple[str, ...]) -> None:
     """Write the page, figures and tables of a results folder."""
     from batch.analysis.results import Results
-    from batch.reporting.report import write_report
 
     _show_warnings(results := Results(folder))
-    click.echo(f"Report: {write_report(results, measures)}")
-    click.echo(results.verdict(next(iter(measures), None)))
+    _report(results, measures)
+
+
+@main.command()
+@click.argument("model")
+@click.argument("types", metavar="[TYPE TYPE...]", nargs=-1)
+@click.option("--out", type=_NEW_FOLDER, help="The results folder; by default in ./invasion.")
+@click.option(
+    "--set",
+    "assignments",
+    metavar="NAME=VALUE",
+    multiple=True,
+    help="Set a parameter, as in graph=lattice or selection=0.1. May be repeated.",
+)
+@click.option(
+    "--runs", type=click.IntRange(1), metavar="N", help="Runs of each mix; 10 by default."
+)
+@click.option(
+    "--steps", type=click.IntRange(1), metavar="N", help="Cycles in a run; 3000 by default."
+)
+@click.option("--seed", type=click.IntRange(0), default=1, metavar="N", help="1 by default.")
+@_workers_option
+@_scheduler_option
+@_plugin_option
+@_replay_option
+@_plain_errors()
+def invade(
+    model: str,
+    types: tuple[str, ...],
+    out: Path | None,
+    assignments: tuple[str, ...],
+    runs: int | None,
+    steps: int | None,
+    seed: int,
+    workers: int | None,
+    scheduler: str | None,
+    plugins: tuple[Path, ...],
+    no_replay: bool,
+) -> None:
+    """Find which agent types invade which in a game; by default among all its types."""
+    from batch.describing import pairings
+    from batch.describing.settings import parse_assignments
+
+    load_plugins(plugins)
+    values = parse_assignments(assignments)
+    experiment = pairings.pairings(model, types, values, runs or pairings.RUNS, steps, seed)
+    out = out or Path("invasion", pairings.folder_name(experiment))
+    click.echo(f"{experiment.settings.title}: {experiment.size}")
+    results = _study(experiment, out, workers, scheduler, replay=not no_replay)
+    if results.finished_runs:
+        _report(results)
+    sys.exit(0 if results.complete else RUNS_FAILED)
 
 
 @main.command()
@@ -254,6 +301,14 @@ def _study(
         sys.exit(INTERRUPTED)
     _show_warnings(results)
     return results
+
+
+def _report(results: "Results", measures: tuple[str, ...] = ()) -> None:
+    from batch.reporting.report import analysis_of, write_report
+
+    study = results if measures else analysis_of(results)
+    click.echo(f"Report: {write_report(study, measures)}")
+    click.echo(results.verdict(measures[0]) if measures else study.verdict())
 
 
 def _show_warnings(results: "Results") -> None:

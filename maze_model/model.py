@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from mesa.discrete_space import OrthogonalVonNeumannGrid
 from numpy.typing import NDArray
 
 from maze_model import walking
 from maze_model.agents import MazeAgent, methods, misfit
-from maze_model.grid import MazeGrid
 from maze_model.maze import ACTIONS, Maze, Place
 from maze_model.parameters import MazeParameters
 from maze_model.schedule import Progress, Schedule
 from maze_model.users import Population, User
 from maze_model.walking import COLUMNS, WALKER
 from mesa_learners.collector import RowCollector
-from mesa_learners.jit.records import HasRecord, RecordField, RecordStore
+from mesa_learners.jit.rows import Cell, Rows, RowView
 from mesa_learners.jit.streams import stream_for
 from mesa_learners.learners.live import Values
 from mesa_learners.model import Columns, LearningModel, checked_count, register_model
@@ -44,7 +44,7 @@ _UPDATES_PER_CALL = 10**7
 
 
 @register_model("maze")
-class MazeModel(LearningModel, HasRecord):
+class MazeModel(LearningModel, RowView):
     """Katagami, Nitta and Miyazaki's experiment. The arguments are the fields of `Parameters`.
 
     One Mesa step is one record: `steps_per_record` real steps, or fewer where the user changes.
@@ -65,13 +65,13 @@ class MazeModel(LearningModel, HasRecord):
     higher_is_better = False
     agent_columns = ("state", "action", "rehearsed")
 
-    user = RecordField[int](WALKER, "user")
-    state = RecordField[int](WALKER, "state")
-    real_steps = RecordField[int](WALKER, "step")
-    _last_reward = RecordField[float](WALKER, "last_reward")
-    _last_reached = RecordField[int](WALKER, "last_reached")
-    _record_ends = RecordField[int](WALKER, "record_ends")
-    _stretch_ends = RecordField[int](WALKER, "stretch_ends")
+    user = Cell[int](WALKER, "user")
+    state = Cell[int](WALKER, "state")
+    real_steps = Cell[int](WALKER, "step")
+    _last_reward = Cell[float](WALKER, "last_reward")
+    _last_reached = Cell[int](WALKER, "last_reached")
+    _record_ends = Cell[int](WALKER, "record_ends")
+    _stretch_ends = Cell[int](WALKER, "stretch_ends")
 
     _learning = True
     _progress: Progress
@@ -85,11 +85,11 @@ class MazeModel(LearningModel, HasRecord):
         self.max_steps = given.most_records()
         self._agent = methods[given.method](self, given, len(ACTIONS), self.maze.n_states)
         self._agent.learner.reserve(users=given.n_users, outcomes=1024)
-        self._store = RecordStore(np.zeros(1, WALKER))
-        walker = self._record
+        self._rows, self._index = Rows(np.zeros(1, WALKER)), 0
+        walker = self._row
         walker["stream"] = stream_for(self.run_seed, 0, "moves")
         walker["start"], walker["steps_per_record"] = self.maze.start, given.steps_per_record
-        self._grid: MazeGrid | None = None
+        self._grid: Any = None
         self._has_agent, self._was_paid = True, False
         self._begin_stretch()
         self._latest = np.array([0, 0, self.rmse, 0, 0, 0])
@@ -145,14 +145,14 @@ class MazeModel(LearningModel, HasRecord):
     @stock
     def move(self, action: int) -> tuple[float, int, bool]:
         """Move the agent. Return the reward, the state reached and whether the episode ended."""
-        return walking.move(self._record, self._world, self._agent.learner._actions.index(action))
+        return walking.move(self._row, self._world, self._agent.learner._actions.index(action))
 
     def deregister_agent(self, agent: Any) -> None:
         """Remove an agent. Without the maze's own, the run stops until another is assigned."""
         super().deregister_agent(agent)
         if agent is self._agent:
             self._has_agent = self.running = False
-            self._update_grid()
+            self._grid = None
 
     @property
     def agent(self) -> MazeAgent:
@@ -170,7 +170,6 @@ class MazeModel(LearningModel, HasRecord):
             self._agent, self._has_agent = agent, True
             self.running = self.real_steps < self.total_steps
             agent.meet(self.user)
-            self._update_grid()
 
     @property
     def learning(self) -> bool:
@@ -222,9 +221,13 @@ class MazeModel(LearningModel, HasRecord):
         """The maze as a Mesa grid of (row, column), with the agent in it and a `wall` layer."""
         if self._grid is None:
             # Built only when asked for: on a large map its cells outweigh the rest of the model.
-            self._grid = MazeGrid(self.maze.walls.shape, self.random)
-            self._update_grid()
-        return self._grid.grid
+            self._grid = OrthogonalVonNeumannGrid(self.maze.walls.shape, random=self.random)
+            self._grid.create_property_layer("wall", False, bool)
+            self._draw_walls()
+            self._cell = self._grid[self.position]
+            if self._has_agent:
+                self._cell.add_agent(self.agent)
+        return self._grid
 
     def user_maze(self, user: int | None = None) -> User:
         """Return a user's goals and chances as they are now. The default is the current user."""
@@ -250,16 +253,16 @@ class MazeModel(LearningModel, HasRecord):
         self.parameters = self.parameters.model_copy(update={name: checked})
 
     def _reseed(self, seed: int) -> None:
-        self._record["stream"] = stream_for(seed, 0, "moves")
+        self._row["stream"] = stream_for(seed, 0, "moves")
         self._agent.follow_new_rng()
 
-    def _update_grid(self) -> None:
-        if self._grid is not None:
-            agent = self._agent if self._has_agent else None
-            self._grid.show(self._progress.user.maze, agent, self.position)
+    def _draw_walls(self) -> None:
+        self._drawn_maze = self._progress.user.maze
+        for cell in self._grid.all_cells:
+            cell.wall = self._drawn_maze.walls[cell.coordinate]
 
     def _begin_stretch(self) -> None:
-        walker, now = self._record, self.real_steps
+        walker, now = self._row, self.real_steps
         if now:
             left = self._progress
             left.state, left.episode_age = self.state, int(walker["episode_age"])
@@ -296,7 +299,12 @@ class MazeModel(LearningModel, HasRecord):
                 self._was_paid = self._was_paid or bool(rows[:written, _REWARD].any())
         if self.real_steps == self.total_steps:
             self.running = False
-        self._update_grid()
+        if self._grid is not None and self._has_agent:
+            if self._drawn_maze is not self._progress.user.maze:
+                self._draw_walls()
+            self._cell.remove_agent(self.agent)
+            self._cell = self._grid[self.position]
+            self._cell.add_agent(self.agent)
         return blocks
 
     def _walk_compiled(self, until: int, rows: NDArray[np.float64]) -> int:
@@ -304,11 +312,11 @@ class MazeModel(LearningModel, HasRecord):
         learner, controller = agent._served_learner(), agent.controller
         similarities, is_learning = agent._stock_evaluation(), agent._is_learning()
         written = walking.walk(
-            self._store.array,
+            self._rows.records,
             self._world,
             self._progress.optimal,
             *learner._arrays_for(0, 0),
-            controller._store.array,
+            controller._rows.records,
             similarities,
             is_learning,
             until,
@@ -336,7 +344,7 @@ class MazeModel(LearningModel, HasRecord):
             self.agent.step()
         finally:  # A run that is interrupted here can then go on.
             if is_due := self.real_steps == self._record_ends > before:
-                walking.close_record(self._record, self.rmse, rows[0])
+                walking.close_record(self._row, self.rmse, rows[0])
         if (moves := self.real_steps - before) != 1:
             name = type(self.agent).__name__
             raise RuntimeError(f"{name}.step should call model.move once; it did {moves} times.")

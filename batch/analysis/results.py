@@ -212,6 +212,11 @@ class Results:
         """
         return self._labelled(self._final_columns(measure))
 
+    def finals_of(self, key: str, measures: Sequence[str]) -> dict[str, Columns]:
+        """Return, by measure, the `run` and `final` mean of one condition's stored runs."""
+        window = final_window(self.settings.report.final_share)
+        return scan(self._parts.get(key, []), self.time_column, measures, window, None)[0]
+
     def summary(self, measure: str | None = None) -> pd.DataFrame:
         """Return the `runs`, `mean`, `sd`, `low` and `high` of each condition's final means."""
         return self._labelled(

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 CONFIDENCE = 0.95
+_RESAMPLES = 1000
 DIFFERENCE_COLUMNS = ("runs", "difference", "low", "high", "p_value", "differs")
 
 
@@ -45,6 +46,32 @@ def paired_difference(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:
     differs = bool(found["low"] > 0 or found["high"] < 0)
     values = (found["runs"], found["mean"], found["low"], found["high"], p_value, differs)
     return dict(zip(DIFFERENCE_COLUMNS, values, strict=True))
+
+
+def resampling_weights(runs: int) -> NDArray[np.float64]:
+    """Return `[resample, run]` weights that turn the runs' deviations into a shift of their mean.
+
+    The first row shifts nothing, and one run has no other. The rest are a bootstrap, widened to
+    Student's t: plain percentiles are too narrow for few runs.
+    """
+    if runs < 2:
+        return np.zeros((1, runs))
+    drawn = np.random.default_rng(0).multinomial(runs, np.full(runs, 1 / runs), _RESAMPLES)
+    widening = margin(runs / np.sqrt(runs - 1), runs) / special.ndtri((1 + CONFIDENCE) / 2)
+    return np.vstack([np.zeros(runs), widening * drawn / runs])
+
+
+def percentile_interval(values: NDArray[np.float64]) -> dict[str, Any]:
+    """Return the `mean`, `low` and `high` of what was computed with `resampling_weights`."""
+    if len(values) < 2:
+        return {"mean": values[0], "low": values[0] * np.nan, "high": values[0] * np.nan}
+    low, high = np.quantile(values[1:], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0)
+    # A share is bounded, so the estimate itself may be more extreme than its resamples.
+    return {
+        "mean": values[0],
+        "low": np.minimum(low, values[0]),
+        "high": np.maximum(high, values[0]),
+    }
 
 
 class RunningCurve:

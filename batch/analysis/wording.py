@@ -1,7 +1,7 @@
 """Numbers and parameters as a reader sees them, in a sentence, a table or a figure."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -16,6 +16,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:#.4g}".rstrip(".")
 
 
+def chance(value: float) -> str:
+    """Return a probability with three digits, or a dash if there is none."""
+    return f"{value:.3g}" if math.isfinite(value) else "–"
+
+
 def _with_interval(value: float, low: float, high: float) -> str:
     """Return, say, "2.000 (95% interval 1.500 to 2.500)"."""
     interval = f" (95% interval {number(low)} to {number(high)})" if math.isfinite(low) else ""
@@ -25,6 +30,11 @@ def _with_interval(value: float, low: float, high: float) -> str:
 def shown(value: Any, digits: int = 6) -> str:
     """Return a parameter's value as a label, without the last digits of a sampled number."""
     return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+
+def listed(names: Sequence[str], word: str = "and") -> str:
+    """Return, say, "a, b and c"."""
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if names[1:] else "".join(names)
 
 
 def only_result(summary: pd.DataFrame, label: str) -> str:

@@ -58,6 +58,11 @@ class Canvas:
                 )
         self.figure: Figure = self.axes[0].figure.figure
 
+    def set_height(self, inches: float) -> None:
+        """Give a figure of our own the height that its contents need."""
+        if self._is_own:
+            self.figure.set_figheight(inches)
+
     def label(self, axis: Axes, shared: Mapping[str, Any], across: str, up: str) -> None:
         """Name a panel by the values that its rows share, and label its axes."""
         inches = axis.get_position().size * self.figure.get_size_inches()

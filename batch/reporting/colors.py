@@ -31,3 +31,9 @@ _TYPE_COLORS = {
 def type_color(name: str) -> str:
     """Return the color of an agent type, method or mix, as "#RRGGBB". Only the name decides it."""
     return _TYPE_COLORS.get(name) or _OTHERS[zlib.crc32(name.encode()) % len(_OTHERS)]
+
+
+def pair_colors(first: str, second: str) -> tuple[str, str]:
+    """Return two types' colors, or another for the second if they would share one."""
+    one, other = type_color(first), type_color(second)
+    return one, other if other != one else _VERMILION if one == _BLUE else _BLUE

@@ -10,15 +10,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from batch.analysis.invasion import Invasion
 from batch.analysis.results import Results
-from batch.analysis.wording import number, shown
+from batch.analysis.wording import chance, number, shown
 from batch.describing.size import counted
-from batch.reporting import figures
+from batch.reporting import figures, invasion_page
 from batch.storing.spreadsheets import to_csv
 from batch.storing.store import EXPERIMENT_FILE, write_whole
 
@@ -56,19 +58,26 @@ class Section:
 
 
 def write_report(
-    results: Results | str | PathLike[str], measures: Sequence[str] = (), findings: str = ""
+    results: Results | Invasion | str | PathLike[str],
+    measures: Sequence[str] = (),
+    findings: str = "",
 ) -> Path:
     """Write report.html, figures/ and the CSV tables into a results folder.
 
     Args:
-        results: The folder.
+        results: The folder. One that `invade` made gets its own report, if no measure is named.
         measures: What to report, in place of the experiment's `report.measures`.
         findings: Text for the top of the page.
 
     Returns:
         The path of the page.
     """
-    results = results if isinstance(results, Results) else Results(results)
+    study = results if isinstance(results, Results | Invasion) else Results(results)
+    if isinstance(study, Results) and not measures:
+        study = analysis_of(study)
+    if isinstance(study, Invasion) and not measures:
+        return _write_invasion(study)
+    results = study.results if isinstance(study, Invasion) else study
     usual = results.measures[: 1 if results.manifest.main_measure else _MAX_DEFAULT_MEASURES]
     asked = measures or results.settings.report.measures or usual
     chosen = list(dict.fromkeys(map(results.check_measure, asked))) or [results.check_measure(None)]
@@ -82,20 +91,47 @@ def write_report(
         else:
             joined = pd.concat(frames, names=["measure"])
             write_whole(path, to_csv(joined.reset_index(0, allow_duplicates=True)))
-    page = _PAGES.get_template("report.html").render(
+    return _write_page("report.html", results, sections=sections, findings=findings)
+
+
+def analysis_of(results: Results) -> Results | Invasion:
+    """Return what a study's report and verdict are about."""
+    return Invasion(results) if results.settings.report.invasion else results
+
+
+def _write_invasion(invasion: Invasion) -> Path:
+    folder = invasion.results.folder
+    for name, table in invasion_page.tables(invasion).items():
+        write_whole(folder / f"{name}.csv", to_csv(table))
+    return _write_page(
+        "invasion.html",
+        invasion.results,
+        invasion=invasion,
+        pictures=[_picture(folder, *each) for each in invasion_page.pictures(invasion)],
+        diagrams=invasion_page.diagrams(invasion),
+        is_interpolated=invasion.payoffs["count"].nunique() < invasion.n_agents,
+        chance=chance,
+    )
+
+
+def _write_page(template: str, results: Results, **contents: Any) -> Path:
+    page = _PAGES.get_template(template).render(
         results=results,
         settings=results.settings,
-        sections=sections,
-        findings=findings,
         failures=results.failures(),
         command=rerun_command(results),
         max_rows=_MAX_TABLE_ROWS,
         number=number,
         shown=shown,
         warnings=warning_lines(results),
+        **contents,
     )
     write_whole(results.folder / "report.html", page)
     return results.folder / "report.html"
+
+
+def _picture(folder: Path, name: str, caption: str, figure: Figure) -> Picture:
+    return Picture(name, caption, base64.b64encode(save_figure(figure, folder, name)).decode())
 
 
 def warning_lines(results: Results) -> list[str]:
@@ -111,10 +147,10 @@ def _section(results: Results, measure: str) -> Section:
     if suffix != measure or sum(name.lower() == measure.lower() for name in results.measures) > 1:
         suffix += f"-{results.measures.index(measure)}"
     sensitivity = results.sensitivity(measure) if results.manifest.design else pd.DataFrame()
-    pictures = []
-    for kind, caption, figure in _figures(results, measure, curves, len(sensitivity) > 0):
-        svg = save_figure(figure, results.folder, name := f"{kind}-{suffix}")
-        pictures.append(Picture(name, caption, base64.b64encode(svg).decode()))
+    pictures = [
+        _picture(results.folder, f"{kind}-{suffix}", caption, figure)
+        for kind, caption, figure in _figures(results, measure, curves, len(sensitivity) > 0)
+    ]
     if len(differences := results.differences(measure)):
         differences = differences.sort_values("difference", key=abs, ascending=False, kind="stable")
     return Section(measure, pictures, curves, results.ranking(measure), differences, sensitivity)
