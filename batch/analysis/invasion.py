@@ -174,7 +174,8 @@ class Invasion:
         shares = self.shares.set_index("type")["share"]
         graph.add_nodes_from((name, {"share": float(shares[name])}) for name in self.types)
         for row in self.pairs[self.pairs["outcome"] == INVADES].to_dict("records"):
-            graph.add_edge(row.pop("resident"), row.pop("mutant"), **row)  # type: ignore[misc]
+            facts = {str(name): value for name, value in row.items()}
+            graph.add_edge(facts.pop("resident"), facts.pop("mutant"), **facts)
         return graph
 
     def schelling(self, first: str, second: str) -> pd.DataFrame:

@@ -86,7 +86,8 @@ def averaged(rows: Columns, recording: Recording) -> Columns:
 def _means(rows: Columns, ends: NDArray[np.intp]) -> Columns:
     """Return the mean of the rows up to each end. The time and any text take their last value."""
     starts, last = np.append(0, ends[:-1]), ends - 1
-    sizes, means = ends - starts, {}
+    sizes = ends - starts
+    means: Columns = {}
     for name, column in rows.items():
         values = column[: ends[-1]]
         if values.dtype == object:

@@ -21,7 +21,7 @@ MAX_TYPES_IN_A_CIRCLE = 7
 _POINTS = 8.5
 _INCHES_IN_A_ROW = 0.2
 _INK, _FAINT, _AGAINST = "#333333", "#999999", "#D55E00"
-_LINES = {
+_LINES: dict[str, dict[str, Any]] = {
     INVADES: {"color": _INK, "linestyle": "solid"},
     UNDECIDED: {"color": _FAINT, "linestyle": "dashed"},
     NEUTRAL: {"color": _FAINT, "linestyle": "dotted"},

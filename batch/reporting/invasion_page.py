@@ -73,7 +73,7 @@ def diagrams(invasion: Invasion) -> Iterator[Diagram]:
             mean, low, high = (_points(places[is_own], each) for each in heights[is_own].T)
             band = " ".join([*low, *reversed(high)])
             lines.append({"name": name, "color": color, "mean": " ".join(mean), "band": band})
-        levels = np.linspace(_HEIGHT, 0, len(ticks)).round(1)
+        levels = np.linspace(_HEIGHT, 0, len(ticks)).round(1).tolist()
         up = [(level, f"{tick:.6g}") for level, tick in zip(levels, ticks, strict=True)]
         yield Diagram(lines, across, up, [rows[pair[::-1]], rows[pair]])
 

@@ -91,7 +91,11 @@ def test_toml_text_repeats_the_experiment():
         ({"parameters": {"agent_type": ["nf", "NF"]}}, "agent_type", "twice"),
         ({"parameters": {"agent_type": []}}, "agent_type", "empty"),
         ({"parameters": {"temperature": [1, float("nan")]}}, "temperature", "above 0"),
-        ({"parameters": {"n_agents": [10, 3]}}, "neighborhood_size", "at most n_agents"),
+        (
+            {"parameters": {"n_agents": [10, 3], "neighborhood_size": 4}},
+            "neighborhood_size",
+            "at most n_agents",
+        ),
         ({"parameters": {"environment": abs}}, "environment", "can store"),
         ({"parameters": {"run_seed": [1, 2]}}, "run_seed", "set `seed` and `runs`"),
         ({"parameters": {"steps": 5}}, "steps", "belongs above [parameters]"),
@@ -103,7 +107,7 @@ def test_toml_text_repeats_the_experiment():
         ({"report": {"measures": ["total_rewrd"]}}, "report.measures", "'total_reward'"),
         ({"report": {"final_share": 2}}, "report.final_share", "at most 1"),
         ({"runs": 10**9}, "runs", "1,000,000,000 runs"),
-        ({"runs": 10**6, "steps": 10**5}, "record_every", "1,400 GB"),
+        ({"runs": 10**6, "steps": 10**5}, "record_every", "1,600 GB"),
         ({"steps": 10**13, "record_every": 10**13}, "steps", "too large"),
         (
             {"parameters": dict.fromkeys(["delta", "final_delta", "n_agents"], range(4, 1004))},
