@@ -2,6 +2,6 @@
 
 # In this order, so that the paper's types come first wherever types are listed.
 # isort: off
-from mesa_learners.games.types import self_tuning, learning, strategies, social, steward
+from mesa_learners.games.types import self_tuning, learning, strategies, social, steward, kantian
 
-__all__ = ["learning", "self_tuning", "social", "steward", "strategies"]
+__all__ = ["kantian", "learning", "self_tuning", "social", "steward", "strategies"]

@@ -1,0 +1,73 @@
+"""The kantian: does what pays best when everyone does it, as long as its neighbors do too."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mesa_learners.controllers.base import Controller
+from mesa_learners.controllers.convention import NONE, Convention
+from mesa_learners.games.agent import GameAgent
+from mesa_learners.games.parameters import GameParameters
+from mesa_learners.games.registry import register
+from mesa_learners.learners.rules import FORBIDDEN
+from mesa_learners.learners.trials import TrialLearner
+from mesa_learners.overrides import compiled
+
+
+@compiled
+def majority_action(others: Sequence[Any]) -> int:
+    """Return the action that more than half of `others` took, or −1 (Boyer and Moore's vote)."""
+    action, lead, count = NONE, 0, 0
+    for other in others:
+        if lead == 0:
+            action = other.action
+        lead += 1 if other.action == action else -1
+    for other in others:
+        count += other.action == action
+    return action if 2 * count > len(others) else NONE
+
+
+@register("kantian")
+class Kantian(GameAgent):
+    """Tries each action in step with its neighbors, keeps the best, and answers free riding."""
+
+    stateless = True
+    follows_learner = False
+    learner_type = TrialLearner
+    controller_type = Convention
+
+    @classmethod
+    def make_controller(cls, parameters: GameParameters) -> Controller:
+        """Return a controller that knows how many actions there are to try."""
+        return cls.controller_type(_n_actions=parameters.n_actions, **cls.controller_settings)
+
+    @compiled
+    def choose(self, others: Sequence[Any]) -> int:
+        """Return the action on trial, the convention, or the reply to a breach of it."""
+        best, action = self.learner.best_action(self.state), self.controller.trial_action()
+        if action == NONE or not self.learning:
+            action = self.controller.keep_to(self.controller.convention(best))
+        return action if self.learner.q[self.state, action] > FORBIDDEN else best  # type: ignore[no-any-return]
+
+    @compiled
+    def filter(self, others: Sequence[Any]) -> float:
+        """Return the agent's own reward, and tell the learner if it came from a joint trial."""
+        if self.learning:
+            majority, theirs = majority_action(others), 0.0
+            for other in others:
+                if other.action == majority:
+                    theirs = other.reward
+            is_shared = majority == self.action or len(others) == 0
+            is_joint = is_shared and self.action == self.controller.trial_action()
+            self.learner.mark(is_joint)
+            self.controller.listen(majority, theirs, is_joint)
+        return float(self.controller.shape(self.reward, self.neighborhood_mean))
+
+    @compiled
+    def evaluate(self, others: Sequence[Any]) -> float:
+        """Return the strikes against a neighbor in this cycle."""
+        if not self.learning or self.controller.trial_action() != NONE:
+            return 0.0
+        convention = self.controller.convention(self.learner.best_action(self.state))
+        promised = self.learner.q[self.state, convention]
+        is_hurt = self.controller.is_in_step() and self.reward < promised
+        return float(self.controller.judge(others, convention, self.reward, is_hurt))
