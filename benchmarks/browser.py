@@ -119,6 +119,17 @@ def fill(page: Page, name: str, text: str) -> None:
     field.press("Enter")
 
 
+def choose(page: Page, name: str, value: str) -> None:
+    """Pick a value from a parameter's list."""
+    page.locator(f"[data-field={name}] select").select_option(value)
+
+
+def seek(page: Page, position: int) -> None:
+    """Move the long slider, and wait for the run to get there."""
+    page.get_by_role("slider", name="Go to a").fill(str(position))
+    reach(page, position)
+
+
 def reach(page: Page, position: int) -> None:
     """Wait until the run stands at a position."""
     expect(page.locator(".ml-transport")).to_have_attribute(
@@ -127,8 +138,7 @@ def reach(page: Page, position: int) -> None:
 
 
 def _frame_rate(page: Page, seconds: float, start: int) -> float:
-    page.get_by_role("slider", name="Go to a").fill(str(start))
-    reach(page, start)
+    seek(page, start)
     press(page, "Play")
     rate = page.evaluate(_COUNT_FRAMES, [".ml-seek output", seconds])
     press(page, "Pause")

@@ -1,1 +1,1 @@
-"""The web page, and the views of both models that it is made of (`server.views`)."""
+"""The web page, and the views of the models that it is made of (`server.views`)."""

@@ -26,17 +26,17 @@ LOOPBACK = "127.0.0.1"
     "plugins",
     multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A Python file that registers more types.",
+    help="A Python file that registers more games or types.",
 )
 def main(results: Path | None, port: int, plugins: tuple[Path, ...]) -> None:
     """Serve the web page on this machine, with the RESULTS folder open on the Compare page."""
     with _listen(port) as listener:
-        # These take seconds to import, and a port in use should be reported at once.
-        from server.hosting import serve
-        from server.study import Study
-
         try:
             load_plugins(plugins)
+            # Only now: they take seconds to import, and the app's paths name the plugins' games.
+            from server.compare.study import Study
+            from server.hosting import serve
+
             study = Study(results) if results else None
         except (ValueError, OSError) as error:
             raise click.ClickException(str(error)) from None

@@ -1,20 +1,16 @@
-"""The Solara app: three pages over one tab's state."""
+"""The Solara app: a page for each registered model, and Compare, over one tab's state."""
 
-import functools
-from typing import ClassVar
+from typing import Any, ClassVar
+from urllib.parse import quote, unquote
 
 import solara
-import solara.lab
 
-from server import widgets
-from server.commons_page import CommonsPage
-from server.commons_player import CommonsPlayer
-from server.compare_page import ComparePage
-from server.comparison import Comparison
-from server.maze_page import MazePage, MazePlayer
-from server.study import Study
-
-_PAGES = {"/": "Commons", "/maze": "Maze", "/compare": "Compare"}
+from server.compare.comparison import Comparison
+from server.compare.page import ComparePage
+from server.compare.study import Study
+from server.pages import COMPARE, HOME, menu, new_player, page_of, watched_models
+from server.shared.widgets import STYLE, box, draw
+from server.shared.wording import explain
 
 
 class Tab:
@@ -23,17 +19,20 @@ class Tab:
     first_study: ClassVar[Study | None] = None
 
     def __init__(self) -> None:
-        self.comparison = Comparison(self.first_study)
+        self.comparison = Comparison(watched_models(), self.first_study)
+        self._players: dict[str, Any] = {}
 
-    @functools.cached_property
-    def commons(self) -> CommonsPlayer:
-        """The run on the Commons page."""
-        return CommonsPlayer()
-
-    @functools.cached_property
-    def maze(self) -> MazePlayer:
-        """The run on the Maze page."""
-        return MazePlayer()
+    def page(self, name: str) -> Any:
+        """Return the page of a model, or Compare."""
+        if name == COMPARE:
+            return ComparePage(self.comparison)
+        if name not in self._players:
+            try:
+                self._players[name] = new_player(name)
+            except Exception as error:  # A plugin's code can raise anything.
+                problem = f"{name} cannot start with its defaults. {explain(error)}"
+                return solara.Text(problem, classes=["ml-problem", "ml-empty"])
+        return page_of(self._players[name]).key(name)
 
 
 @solara.component
@@ -41,25 +40,15 @@ def Layout(children: list[object]) -> None:
     """The menu and the open page. Only a layout keeps its state as the path changes."""
     tab, router = solara.use_memo(Tab, []), solara.use_router()
     solara.use_effect(lambda: tab.comparison.cancel, [])
-    path = f"/{router.parts[0]}" if router.parts else "/"
-    pages = [{"path": to, "label": label, "is_open": to == path} for to, label in _PAGES.items()]
-    with widgets.box("app"):
-        solara.Style(widgets.STYLE)
-        solara.Title(f"{_PAGES[path]} · mesa-learners")
-        with widgets.box("header"):
-            widgets.menu({"pages": pages}, lambda sent: router.push(*sent))
-            solara.lab.ThemeToggle()
-        if path == "/maze":
-            MazePage(tab.maze)
-        elif path == "/compare":
-            ComparePage(tab.comparison)
-        else:
-            CommonsPage(tab.commons)
+    name = unquote(router.path.strip("/")) or HOME
+    with box("app"):
+        solara.Style(STYLE)
+        solara.Title(f"{name.capitalize()} · mesa-learners")
+        draw("shared/menu", menu(name), lambda sent: router.push(*sent))
+        tab.page(name)
 
 
 routes = [
-    solara.Route(
-        path.strip("/") or "/", component=solara.Div, layout=Layout if path == "/" else None
-    )
-    for path in _PAGES
+    solara.Route("/", component=solara.Div, layout=Layout),
+    *(solara.Route(quote(name), component=solara.Div) for name in (*watched_models(), COMPARE)),
 ]

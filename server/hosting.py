@@ -15,7 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from server import app
-from server.study import Study
+from server.compare.study import Study
+from server.pages import new_player
 
 
 def serve(listener: socket.socket, study: Study | None) -> None:
@@ -30,9 +31,8 @@ def serve(listener: socket.socket, study: Study | None) -> None:
     warnings.filterwarnings("ignore", "Cookies with samesite=none")
     app.Tab.first_study = study
     click.echo("Loading the models. The first start compiles them, which can take a minute.")
-    tab = app.Tab()
-    tab.commons.step()
-    tab.maze.step()
+    for name in ("commons", "maze"):
+        new_player(name).step()
 
     from solara.server.starlette import app as solara_app  # It reads SOLARA_APP on import.
 
@@ -43,9 +43,8 @@ def serve(listener: socket.socket, study: Study | None) -> None:
     )
     page = "compare" if study else ""
     click.echo(f"Open http://{host}:{port}/{page} in a browser. Ctrl-C stops the server.")
-    signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # So that scratch folders are removed.
+    # As after Ctrl-C, so that scratch folders are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

@@ -1,3 +1,4 @@
+import re
 import warnings
 from pathlib import Path
 
@@ -13,7 +14,33 @@ with warnings.catch_warnings():
 
 HOSTILE_TITLE = "<img src=x onerror=alert(1)> {{ 1 + 1 }}"
 PLUGIN = '''
+from pydantic import Field
+
 from commons_model import CommonsAgent, register
+from mesa_learners import GameModel, GameParameters, compiled, register_model
+
+
+@register_model("harvest")
+class Harvest(GameModel):
+    actions = ("<b>take", "wait")
+    variables = {"stock": 100.0}
+    n_states = 2
+    graph = "lattice"
+
+    class Parameters(GameParameters):
+        regrowth: float = Field(2.0, ge=0, description="What the stock gains in a cycle.")
+
+    @compiled
+    def update_world(self):
+        self.stock += self.regrowth - self.counts[0] / self.n_agents
+
+    @compiled
+    def payoff(self, me, others):
+        return (1 - me.action) * self.stock / 100 + me.index
+
+    @compiled
+    def observe(self, me, others):
+        return me.action
 
 
 @register("halver")
@@ -28,10 +55,19 @@ class Halver(CommonsAgent):
 @pytest.fixture(scope="session")
 def results_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    parameters = {"agent_type": ["nf", "faf"], "environment": ["static", "dynamic"]}
-    experiment = {"title": HOSTILE_TITLE, "model": "commons", "runs": 4, "steps": 50}
-    batch.run_study(experiment | {"parameters": parameters}, folder, workers=1, progress=False)
+    parameters = {"method": "mula-best", "planning_steps": [0, 5], "n_users": 2}
+    experiment = {"title": HOSTILE_TITLE, "model": "maze", "runs": 4, "parameters": parameters}
+    batch.run_study(experiment, folder, workers=1, progress=False)
     return folder
+
+
+@pytest.fixture
+def harvest():
+    """The plugin's game, in this process."""
+    defined = {"__name__": "plugin"}
+    # As plain Python it needs no compiling, and gives the same numbers.
+    exec(re.sub(r"@(compiled|register.*)", "", PLUGIN), defined)
+    return defined["Harvest"]
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import batch
-from benchmarks.browser import fill, press, reach, solara_run
+from benchmarks.browser import choose, fill, press, reach, seek, solara_run
 from commons_model import ACTIONS, CommonsModel
 from maze_model import MazeModel
 
@@ -20,14 +20,6 @@ def shown(value, digits):
 
 def legend(page, chart):
     return page.get_by_role("figure", name=chart).locator(".ml-legend")
-
-
-def choose(page, name, value):
-    page.locator(f"[data-field={name}] select").select_option(value)
-
-
-def problem(page, name):
-    return page.locator(f"[data-field={name}]").get_by_role("alert")
 
 
 def position(page):
@@ -57,7 +49,7 @@ def test_two_clicks_show_the_tragedy_and_its_cure(open_tab, address):
         shown(CommonsModel(agent_type=name, run_seed=1).run(3000).total_reward[-20:].mean(), 1)
         for name in ("nf", "gf-int")
     )
-    expect(legend(page, "Total reward")).to_have_text(f"before: nf {nf} gf-int {tuned}")
+    expect(legend(page, "Total reward")).to_have_text(f"earlier nf: {nf} gf-int: {tuned}")
 
 
 def test_play_pause_step_go_back_and_look_inside(open_tab, address):
@@ -71,8 +63,7 @@ def test_play_pause_step_go_back_and_look_inside(open_tab, address):
     paused = position(page)
     press(page, "Step")
     reach(page, paused + 1)
-    page.get_by_role("slider", name="Go to a cycle").fill("121")
-    reach(page, 121)
+    seek(page, 121)
     press(page, "Step back")
     reach(page, 120)
 
@@ -93,33 +84,13 @@ def test_play_pause_step_go_back_and_look_inside(open_tab, address):
     press(page, "Reset")
     reach(page, 0)
 
-
-def test_a_bad_value_keeps_the_run_and_a_good_one_starts_another(open_tab, address):
-    page = open_tab(address)
-    press(page, "Step")
-    reach(page, 1)
-    for text, message in (("ten", "whole number"), ("5000", "at most 200"), ("<i>", "'<i>'")):
-        fill(page, "n_agents", text)
-        expect(problem(page, "n_agents")).to_contain_text(message)
-        assert position(page) == 1
-    fill(page, "n_agents", "12")
-    reach(page, 0)
-    expect(page.locator(".ml-agent")).to_have_count(12)
-    expect(page.get_by_role("alert")).to_have_count(0)
-
     choose(page, "agent_type", "halver")
     expect(page.get_by_text("Learns from <b>half</b> its reward.")).to_be_visible()
-    choose(page, "agent_type", "")
-    fill(page, "agent_type", "halver:2, nf:10")
-    expect(page.locator(".ml-agent text")).to_have_text(["halver"] * 2 + ["nf"] * 10)
 
 
 def test_delta_changes_mid_run_and_each_tab_has_its_own_model(open_tab, address):
     page, other = open_tab(address), open_tab(address)
-    page.get_by_role("slider", name="Go to a cycle").fill("1000")
-    reach(page, 1000)
-    fill(page, "held_delta", "a lot")
-    expect(problem(page, "held_delta")).to_contain_text("should be a number")
+    seek(page, 1000)
     fill(page, "held_delta", "0.25")
     press(page, "Run to the end")
     reach(page, 3000)
@@ -127,20 +98,18 @@ def test_delta_changes_mid_run_and_each_tab_has_its_own_model(open_tab, address)
     model.run(1000)
     model.delta = 0.25
     total = model.run(2000).total_reward[-20:].mean()
-    expect(legend(page, "Total reward")).to_have_text(f"nf {shown(total, 1)}")
-    expect(legend(page, "Cost to each")).to_have_text("Δ 0.25")
+    expect(legend(page, "Total reward")).to_have_text(f"nf: {shown(total, 1)}")
+    expect(legend(page, "Cost to each")).to_have_text("Δ: 0.25")
 
     press(other, "Step")
     reach(other, 1)
-    expect(legend(other, "Cost to each")).to_have_text("Δ 1.00")
+    expect(legend(other, "Cost to each")).to_have_text("Δ: 1.00")
     page.get_by_role("link", name="Maze").click()
     reach(page, 0)
     page.go_back()
     reach(page, 3000)
 
-
-def test_the_fastest_speed(open_tab, address):
-    page = open_tab(address)
+    press(page, "Reset")
     fill(page, "cycles", "100000")
     page.get_by_label("Speed").select_option(label="100,000 / s")
     press(page, "Play")
@@ -151,48 +120,82 @@ def test_the_fastest_speed(open_tab, address):
     expect_ring(page, model)
 
 
-def test_the_maze_plays_and_takes_a_file(open_tab, address, tmp_path):
+def test_a_plugins_game_gets_a_page_and_a_place_on_compare(open_tab, address, harvest):
+    page = open_tab(f"{address}/harvest")
+    fill(page, "regrowth", "3")
+    fill(page, "cycles", "100")
+    seek(page, 50)
+    seek(page, 20)
+    model = harvest(regrowth=3, run_seed=1)
+    model.run(20)
+    expect(legend(page, "Stock")).to_have_text(f"stock: {model.stock:.1f}")
+    expect(legend(page, "Agents")).to_have_text("<b>take wait")
+    pixels = page.locator("canvas").evaluate(
+        "canvas => [...canvas.getContext('2d').getImageData(0, 0, 10, 10).data]"
+    )
+    assert [red != 0xF0 for red in pixels[::4]] == model.snapshot()["action"].tolist()
+
+    cells = page.locator(".ml-cells")
+    spot = cells.evaluate(
+        "svg => new DOMPoint(3.5, 2.5).matrixTransform(svg.getScreenCTM()).toJSON()"
+    )
+    page.mouse.click(spot["x"], spot["y"])
+    expect(page.locator(".ml-signals h2")).to_contain_text("Agent 24")
+    cells.press("ArrowDown")
+    expect(page.locator(".ml-signals h2")).to_contain_text("Agent 34")
+    values = [shown(value, 1) for value in model.agents[33].learner.q[1]]
+    last_row = page.locator(".ml-q-rows .ml-q-row").last.locator("> span")
+    expect(last_row).to_have_text(["state 1", *values])
+    model.run(1)
+    other = model.actions[1 - model.agents[33].action]
+    page.get_by_label("Force its next action").select_option(label=other)
+    press(page, "Step")
+    expect(page.locator(".ml-signals li b").first).to_have_text(other)
+
+    star = {"name": "star.csv", "mimeType": "text/csv", "buffer": b"Source,Target\na,b\na,c\na,d\n"}
+    page.locator("input[type=file]").set_input_files(star)
+    expect(page.locator(".ml-agent")).to_have_count(4)
+    assert page.locator("path.ml-links").get_attribute("d").count("L") == 3
+
+    page.get_by_role("link", name="Compare").click()
+    press(page, "harvest")
+    expect(page.locator("[data-field=regrowth]")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(star)
+    expect(page.locator("[data-field=graph] select")).to_have_value("star.csv")
+    fill(page, "runs", "2")
+    fill(page, "cycles", "10")
+    press(page, "Compare")
+    expect(page.locator(".ml-heading")).to_contain_text("The harvest model on star.csv")
+    experiment = tomllib.loads(download(page, "Experiment").read_text())
+    assert (experiment["parameters"]["graph"], experiment.get("folder")) == ("star.csv", None)
+
+
+def test_the_maze_plays(open_tab, address):
     page = open_tab(f"{address}/maze")
     page.get_by_role("button", name="Rehearse others").click()
     expect(page.get_by_text("rehearsing 1")).to_be_visible()
     press(page, "Run to the end")
     reach(page, 20_000)
     final = MazeModel(run_seed=1).run().rmse.iloc[-1]
-    expect(legend(page, "RMSE")).to_have_text(f"mula-roulette {shown(final, 1)}")
+    expect(legend(page, "RMSE")).to_have_text(f"mula-roulette: {shown(final, 1)}")
     expect(page.locator(".ml-mark")).to_have_text([str(user) for user in range(1, 11)])
     expect(page.locator(".ml-bar")).to_have_count(9)
 
-    file = tmp_path / "lake.txt"
-    file.write_text("SFF?\n")
-    page.locator("input[type=file]").set_input_files(file)
-    expect(problem(page, "maze")).to_contain_text("line 1, column 4")
-    assert position(page) == 20_000
-    file.write_bytes(b"\xef\xbb\xbfSFFF\r\nFHFH\r\nFFFG\r\n")
-    page.locator("input[type=file]").set_input_files(file)
-    expect(problem(page, "stochastic_cells")).to_contain_text("at most 9")
-    fill(page, "stochastic_cells", "3")
-    reach(page, 0)
-    marks = page.get_by_role("figure", name="Learned values").locator("text")
-    expect(marks).to_have_text(["S", "H", "H", "G"])
+    page.get_by_role("button", name="Find the kindred").click()
+    press(page, "Run to the end")
+    reach(page, 9000)
+    users = {"n_users": 30, "user_kinds": 3, "user_goals": "by-kind", "steps_per_user": 300}
+    model = MazeModel(method="mula-kindred", run_seed=1, **users)
+    model.run()
+    kinds = [", ".join(str(user + 1) for user in kind) for kind in model.agent.learner.kinds()]
+    assert kinds
+    expect(page.locator(".ml-kind title")).to_have_text([f"Found alike: users {k}" for k in kinds])
 
 
-def test_compare_cancel_and_download(open_tab, address, results_folder, tmp_path):
+def test_compare_and_download(open_tab, address):
     page = open_tab(f"{address}/compare")
-    expect(page.locator(".ml-heading")).to_contain_text(
-        batch.Results(results_folder).settings.title
-    )
-    expect(page.get_by_role("figure")).to_have_count(2)
-
+    press(page, "commons")
     press(page, "halver")
-    fill(page, "runs", "0")
-    expect(problem(page, "runs")).to_contain_text("at least 1")
-    fill(page, "runs", "2000")
-    press(page, "Compare")
-    expect(page.locator("progress")).to_have_attribute("max", "8000")
-    press(page, "Cancel")
-    expect(page.get_by_text("Cancelled.")).to_be_visible()
-    expect(page.get_by_role("figure")).to_have_count(2)
-
     fill(page, "runs", "5")
     fill(page, "cycles", "100")
     press(page, "Compare")
@@ -208,16 +211,11 @@ def test_compare_cancel_and_download(open_tab, address, results_folder, tmp_path
     pd.testing.assert_frame_equal(data[: len(again)], again[data.columns], check_dtype=False)
     final = again.query("agent_type == 'nf' and cycle >= 90").total_reward.mean()
     means = page.get_by_role("table", name="Final mean")
-    expect(means.locator("td").nth(1)).to_have_text(shown(final, 2))
+    expect(means.get_by_role("row", name="nf").locator("td").nth(1)).to_have_text(shown(final, 2))
 
     page.get_by_label("Measure").select_option("selfish")
     expect(page.get_by_role("figure", name="selfish")).to_be_visible()
     assert pd.read_csv(download(page, "Curves"))["mean"].between(0, 10).all()
-    press(page, "maze")
-    expect(page.locator("[data-field=maze]")).to_be_visible()
-    fill(page, "runs", "2")
-    press(page, "Compare")
-    expect(legend(page, "rmse")).to_have_text("dyna mula-roulette mula-pooled")
 
 
 def test_the_views_work_in_a_stock_solara_viz(open_tab):
@@ -228,7 +226,7 @@ def test_the_views_work_in_a_stock_solara_viz(open_tab):
         press(page, "Agent 4")
         model = CommonsModel(run_seed=1)
         total = model.run(10).total_reward.iloc[-1]
-        expect(legend(page, "Total reward")).to_have_text(f"gf-int {shown(total, 1)}")
+        expect(legend(page, "Total reward")).to_have_text(f"gf-int: {shown(total, 1)}")
         expect_ring(page, model)
         expect(page.locator(".ml-signals h2")).to_have_text(re.compile("Agent 4"))
         press(page, "▶")

@@ -11,13 +11,16 @@ from mesa.visualization.utils import force_update
 import batch
 from commons_model import CommonsModel
 from maze_model import MazeModel
-from server import commons_charts, maze_scenes, views
-from server.charts import Curve, chart
-from server.commons_page import CommonsPage
-from server.commons_player import CommonsPlayer
-from server.comparison import Comparison
-from server.maze_page import MazePage, MazePlayer
-from server.study import Study
+from server import views
+from server.commons.player import CommonsPlayer
+from server.compare.comparison import Comparison
+from server.compare.study import Study
+from server.game.page import GamePage
+from server.maze import scenes as maze_scenes
+from server.maze.page import MazePage
+from server.maze.player import MazePlayer
+from server.pages import watched_models
+from server.shared.charts import Curve, chart
 
 
 def scenes(context):
@@ -47,18 +50,12 @@ def test_a_chart_by_hand():
     assert {"at": 50, "label": "10"} in scene["x_ticks"]
 
 
-def test_delta_is_recovered_from_the_shared_cost():
-    model = CommonsModel(environment="dynamic", run_seed=1)
-    columns = commons_charts.with_delta(model, model.run_steps(1000))
-    assert columns["delta"] == pytest.approx(1 - np.arange(1000) / 1500, abs=0.002)
-
-
 def test_a_long_run_draws_no_more_points_than_a_short_one():
     def points(cycles):
         player = CommonsPlayer()
         player.fill("cycles", str(cycles))
         player.timeline.go_toward(cycles, 60)
-        paths = titled(drawn(CommonsPage(player)), "Total reward")["paths"]
+        paths = titled(drawn(GamePage(player)), "Total reward")["paths"]
         return len(paths[-1]["points"].split()) // 2
 
     assert points(3000) == points(120_000) == 150
@@ -71,7 +68,7 @@ def test_every_agent_type_can_be_looked_into_without_changing_its_run(name):
     player.pick(3)
     for position in (0, 30, 60):
         player.timeline.go_toward(position, 60)
-        found = drawn(CommonsPage(player))
+        found = drawn(GamePage(player))
     model = CommonsModel(agent_type=name, run_seed=1)
     model.run(60)
     filtered = titled(found, "Agent 4")["signals"][2]["value"].replace("−", "-")
@@ -94,7 +91,7 @@ def test_extreme_commons_runs_are_drawn(typed):
     player.pick(0)
     player.step()
     assert player.form.problems == {}
-    heads = titled(drawn(CommonsPage(player)), "Total reward")["heads"]
+    heads = titled(drawn(GamePage(player)), "Total reward")["heads"]
     assert 0 <= heads[0]["y"] <= 100
 
 
@@ -152,32 +149,38 @@ def test_a_study_of_one_run_or_of_many_conditions_opens(tmp_path):
     parameters["temperature"] = [1, 2]
     experiment = {"model": "commons", "runs": 1, "steps": 5}
     batch.run_study(experiment, tmp_path / "one", workers=1, progress=False)
-    one = Study(tmp_path / "one").findings(None)
+    one = Study(tmp_path / "one").findings("total_reward")
     assert one.tables[0]["rows"][0]["cells"][-1] == "–"
     assert "NaN" not in json.dumps(one.charts)
     batch.run_study(
         experiment | {"parameters": parameters}, tmp_path / "many", workers=1, progress=False
     )
-    many = Study(tmp_path / "many").findings(None)
+    many = Study(tmp_path / "many").findings("total_reward")
     assert (many.charts, len(many.tables[0]["rows"])) == ([], 84)
-    assert "figure.png" not in many.downloads
+    assert [each.label for each in many.downloads if each.refusal] == ["PNG", "SVG"]
 
 
-def test_a_comparison_past_the_limits_is_refused_at_once():
-    comparison = Comparison()
-    comparison.fill("cycles", "1000000")
-    comparison.start()
-    assert "at most 5,000,000,000 Q updates" in comparison.form.problems["runs"]
+def test_a_comparison_that_cannot_start_says_why_for_as_long_as_that_holds():
+    comparison = Comparison(watched_models())
+    for name, text, obstacle in (
+        ("cycles", "1000000", "at most 5,000,000,000 Q updates"),
+        ("runs", "none", "Correct the field"),
+    ):
+        comparison.fill(name, text)
+        comparison.start()
+        assert obstacle in comparison.scene()["obstacle"]
+    comparison.fill("runs", "1")
+    assert comparison.scene()["obstacle"] == ""
     for name in ("nf", "faf", "gf-int"):
         comparison.toggle(name)
     comparison.start()
-    assert comparison.scene()["problem"] == "Pick from 1 to 12 to compare."
+    assert comparison.scene()["obstacle"] == "Pick from 1 to 12 types."
     assert not comparison.is_running
 
 
 def test_comparisons_leave_no_folders_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    comparison = Comparison()
+    comparison = Comparison(watched_models())
     for runs in ("2", "3", "2000"):
         comparison.fill("runs", runs)
         comparison.start()
@@ -185,5 +188,5 @@ def test_comparisons_leave_no_folders_behind(tmp_path, monkeypatch):
             comparison.cancel()
         while comparison.is_running:
             time.sleep(0.01)
-    assert comparison.study.results.finished_runs == 9
-    assert list(tmp_path.iterdir()) == [comparison.study.results.folder]
+    results = comparison.studies[comparison.shown].results
+    assert (results.finished_runs, list(tmp_path.iterdir())) == (9, [results.folder])

@@ -1,0 +1,109 @@
+"""A game's fields, and the pages' limits on them."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pydantic
+
+from mesa_learners import GameModel, GameParameters, ParameterError, Parameters
+from mesa_learners.agent import LEARNER_SETTINGS
+from mesa_learners.games.network_files import read_network
+from mesa_learners.games.networks import GRAPHS
+from server.shared.fields import Field, check_within, fields_of, model_fields
+from server.shared.forms import Upload
+
+MAX_CYCLES = 10_000_000
+MAX_TABLE_BYTES = 2**28
+LIMITS = {"n_agents": 250_000}
+
+
+class Length(Parameters):
+    """The length of a run."""
+
+    cycles: int = pydantic.Field(3000, ge=1, le=MAX_CYCLES, description="The length of the run.")
+
+
+class _TypeSettings(Parameters):
+    type_settings: str = pydantic.Field(
+        "", description="Settings of agent types, such as: envy=2, steward.learning_rate=0.1"
+    )
+
+
+def game_fields(game: type[GameModel]) -> dict[str, Field]:
+    """Return the fields. A network is a named one or a loaded file, and never a path."""
+    fields = model_fields(game) | fields_of(_TypeSettings, Length)
+    fields["agent_type"].other = "a mix…"
+    graph = fields["graph"]
+    graph.choices, graph.file_kind = dict.fromkeys([*GRAPHS, graph.default], ""), "network"
+    graph.help = "A named network, or an edge list, a CSV edge table or a GraphML file."
+    for name in LEARNER_SETTINGS:
+        fields[name].placeholder = "each type's own"
+        fields[name].help += f" Unless a type has its own, it is {fields[name].default}."
+        fields[name].kinds |= {list}
+    return fields
+
+
+def own_parameters(game: type[GameModel]) -> list[str]:
+    """Return the names of the parameters that this game adds to those of every game."""
+    return [
+        name for name in game.Parameters.model_fields if name not in GameParameters.model_fields
+    ]
+
+
+def make_game(game: type[GameModel], values: dict[str, Any], run_seed: int) -> GameModel:
+    """Return a model with a form's values, if it is within the pages' limits."""
+    values = dict(values)
+    values |= _type_settings(values.pop("type_settings", ""), game)
+    if isinstance(values.get("graph"), Upload):
+        values["graph"] = _network_in(values["graph"])
+    check_within(game.Parameters, values, LIMITS)
+    model = game(run_seed=run_seed, **values)
+    degrees = model.network.degree
+    typical = model.agent_at(int(np.argsort(degrees)[len(degrees) // 2]))
+    if (size := len(degrees) * np.size(getattr(typical.learner, "q", ())) * 8) > MAX_TABLE_BYTES:
+        raise ParameterError(
+            {
+                "n_agents": f"their tables would take {size >> 20:,} MiB, and this page keeps at "
+                f"most {MAX_TABLE_BYTES >> 20}. Take fewer, or another state_encoding"
+            }
+        )
+    return model
+
+
+def settled_values(model: GameModel, values: dict[str, Any], types: bool) -> dict[str, Any]:
+    """Return the value of each of a game's fields in a model that was made with `values`.
+
+    A learner's setting that was not given is the one that all the model's `types` have, if any.
+    """
+    settled = dict(model.parameters) | {"type_settings": values.get("type_settings", "")}
+    places = np.unique(model.snapshot()["type"], return_index=True)[1].tolist() if types else []
+    learners = [model.agent_at(place).learner for place in places]
+    for name in set(LEARNER_SETTINGS) - set(values):
+        found = {getattr(learner, name, None) for learner in learners}
+        settled[name] = found.pop() if len(found) == 1 else None
+    return settled | {"graph": values.get("graph", settled["graph"])}
+
+
+def _type_settings(text: str, game: type[GameModel]) -> dict[str, str]:
+    settings = {}
+    for part in filter(str.strip, re.split("[,;]", text)):
+        name, _, value = map(str.strip, part.partition("="))
+        if not value:
+            raise ParameterError({"type_settings": f"should be like envy=2; got {part.strip()!r}"})
+        if name in (*game.Parameters.model_fields, "run_seed", "rng"):
+            raise ParameterError({"type_settings": f"{name} is not a type's own setting"})
+        settings[name] = value
+    return settings
+
+
+def _network_in(file: Upload) -> "nx.Graph[Any]":
+    with tempfile.TemporaryDirectory() as folder:
+        path = file.save_in(Path(folder))
+        try:
+            return read_network(path)
+        except ValueError as error:
+            raise ParameterError({"graph": str(error).replace(str(path), file.name)}) from None

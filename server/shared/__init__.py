@@ -1,0 +1,1 @@
+"""The parts that the pages share: forms, charts, and the playing and rewinding of a run."""
