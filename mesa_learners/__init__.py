@@ -18,6 +18,15 @@ from mesa_learners.games.parameters import GameParameters
 from mesa_learners.games.registry import agent_types, register
 from mesa_learners.games.types.social import mean_reward
 from mesa_learners.learners.base import Learner
+from mesa_learners.learners.behavioral import (
+    BushMostellerLearner,
+    EWALearner,
+    FictitiousPlayLearner,
+    RegretMatchingLearner,
+    RothErevLearner,
+    UCBLearner,
+    WolfPhcLearner,
+)
 from mesa_learners.learners.dyna.learner import DynaLearner, DynaPlusLearner
 from mesa_learners.learners.dyna.pooled import KindredLearner, PooledLearner
 from mesa_learners.learners.policies import Boltzmann, EpsilonGreedy, Policy, Proportional
@@ -40,12 +49,15 @@ CACHES_COMPILED_METHODS = True
 __all__ = [
     "BestRehearsal",
     "Boltzmann",
+    "BushMostellerLearner",
     "Controller",
     "DynaAgent",
     "DynaLearner",
     "DynaPlusLearner",
+    "EWALearner",
     "EpsilonGreedy",
     "ExpectedSarsaLearner",
+    "FictitiousPlayLearner",
     "GameAgent",
     "GameModel",
     "GameParameters",
@@ -63,13 +75,17 @@ __all__ = [
     "QLearner",
     "RandomRehearsal",
     "Registry",
+    "RegretMatchingLearner",
     "Rehearsal",
     "RewardFilter",
+    "RothErevLearner",
     "RouletteRehearsal",
     "RoundRehearsal",
     "SarsaLearner",
     "SelfTuningFilter",
     "TabularLearner",
+    "UCBLearner",
+    "WolfPhcLearner",
     "agent_types",
     "check_agent_type",
     "compiled",

@@ -90,6 +90,9 @@ class TabularLearner(Learner, HasTraits):
         self._schedules: Mapping[str, str] = {}
         self._defaults: dict[str, float] = {}
         self._take_settings(settings)
+        if "q" in self.first_values() and "initial_value" not in settings:
+            self.initial_value = self.first_values()["q"]
+        self.check_settings()
         self.policy = policy or self.default_policy
         wants_visits = any(map(counts_visits, self._schedules.values()))
         self._tables = tuple(dict.fromkeys(("q", *self.tables, *["visits"] * wants_visits)))
@@ -141,8 +144,11 @@ class TabularLearner(Learner, HasTraits):
         return self.q[state, action]  # type: ignore[no-any-return]
 
     def first_values(self) -> Mapping[str, float]:
-        """Return what each of `tables` starts at, where that is not 0."""
+        """Return what `q` and each of `tables` start at, where that is not 0."""
         return {}
+
+    def check_settings(self) -> None:
+        """Refuse settings that are each in range, but do not go together."""
 
     @compiled
     def state_to_update(self, state: int) -> int:
