@@ -12,7 +12,7 @@ from scipy.stats import sem
 
 from maze_model import MazeModel, methods
 
-# The settings of mula-pooled were chosen on seeds 0 to 23.
+# The settings of mula-pooled and mula-kindred were chosen on seeds 0 to 39.
 FIRST_SEED = 1000
 
 PAPER = {
@@ -25,9 +25,14 @@ HARDER = {
     "3 goals": {"user_kinds": 3, "user_goals": "by-kind"},
     "A goal each": {"user_goals": "by-user"},
     "Drift": {"drift_period": 500},
-    "Drift, forgetting": {"drift_period": 500, "forgetting": 0.2},
     "Returning": {"visits": 10, "user_order": "random"},
     "Brief": {"n_users": 50, "steps_per_user": 100},
+    "Brief, 3 goals": {
+        "n_users": 30,
+        "steps_per_user": 100,
+        "user_kinds": 3,
+        "user_goals": "by-kind",
+    },
 }
 
 
@@ -54,12 +59,18 @@ def print_table(rows: dict[str, Any], populations: dict[str, Any], runs: int) ->
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if len(sys.argv) > 1 else 100
-    MazeModel().run()  # Compiling is left out of the times.
-    named = {name: {"method": name} for name in methods}
-    equal_time = {
-        f"{name}, X = {steps}": {"method": name, "planning_steps": steps}
-        for name, steps in (("mula-pooled", 5), ("mula-random", 20), ("mula-random", 100))
-    }
-    print_table(named | equal_time, PAPER, runs)
-    few = ("dyna", "dyna-continue-2x", "mula-random", "mula-roulette", "mula-best", "mula-pooled")
-    print_table({name: named[name] for name in few}, HARDER, runs)
+    for name in methods:
+        MazeModel(method=name).run()  # Compiling is left out of the times.
+    named = {name: {"method": name} for name in methods if name != "dyna-plus"}
+    greedy = {"mula-pooled, ε = 0": {"method": "mula-pooled", "epsilon": 0}}
+    more_planning = {"mula-random, X = 100": {"method": "mula-random", "planning_steps": 100}}
+    print_table(named | greedy | more_planning, PAPER, runs)
+    few = (
+        "dyna",
+        "dyna-continue-2x",
+        "mula-random",
+        "mula-roulette",
+        "mula-pooled",
+        "mula-kindred",
+    )
+    print_table({name: named[name] for name in few} | greedy, HARDER, runs)

@@ -8,6 +8,7 @@ Run it with `python examples/preferences.py [RUNS]`.
 """
 
 import sys
+from functools import partial
 
 import numpy as np
 from scipy.stats import sem
@@ -34,16 +35,29 @@ def serve(learner: MultiUserLearner, n_kinds: int, seed: int, interleaved: bool 
     return float(np.mean(taken[len(taken) // 2 :]))
 
 
+def serve_own_tastes(learner: MultiUserLearner, seed: int) -> float:
+    """Return the share of the best reward earned from 10 users who have nothing in common."""
+    shares = []
+    for user, rewards in enumerate(np.random.default_rng(seed).random((10, ACTIONS))):
+        for _ in range(300):
+            reward = rewards[learner.act(user, "only")]
+            learner.learn(user, reward, done=True)
+            shares.append(reward / rewards.max())
+    return float(np.mean(shares))
+
+
 if __name__ == "__main__":
     seeds = range(FIRST_SEED, FIRST_SEED + (int(sys.argv[1]) if len(sys.argv) > 1 else 20))
-    print("| Method | 1 kind | 4 kinds | 10 kinds | 30 kinds | 4 kinds, interleaved |")
-    print("|---|---|---|---|---|---|")
+    tasks = {
+        "1 kind": partial(serve, n_kinds=1),
+        **{f"{n} kinds": partial(serve, n_kinds=n) for n in (4, 10, 30)},
+        "4 kinds, interleaved": partial(serve, n_kinds=4, interleaved=True),
+        "Own tastes": serve_own_tastes,
+    }
+    print("| Method |", " | ".join(tasks), "|\n" + "|---" * (len(tasks) + 1) + "|")
     for method in ("mula-roulette", "mula-pooled", "mula-kindred"):
         cells = []
-        for n_kinds, interleaved in ((1, False), (4, False), (10, False), (30, False), (4, True)):
-            scores = [
-                serve(MultiUserLearner(ACTIONS, method=method, seed=s), n_kinds, s, interleaved)
-                for s in seeds
-            ]
+        for task in tasks.values():
+            scores = [task(MultiUserLearner(ACTIONS, method=method, seed=s), seed=s) for s in seeds]
             cells.append(f"{np.mean(scores):.3f} ± {sem(scores):.3f}")
         print(f"| `{method}` | {' | '.join(cells)} |")

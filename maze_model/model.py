@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from mesa.discrete_space import OrthogonalVonNeumannGrid
 from numpy.typing import NDArray
 
 from maze_model import walking
 from maze_model.agents import MazeAgent, methods, misfit
+from maze_model.grid import MazeGrid
 from maze_model.maze import ACTIONS, Maze, Place
 from maze_model.parameters import MazeParameters
 from maze_model.schedule import Progress, Schedule
 from maze_model.users import Population, User
 from maze_model.walking import COLUMNS, WALKER
 from mesa_learners.collector import RowCollector
-from mesa_learners.jit.rows import Cell, Rows, RowView
+from mesa_learners.jit.records import HasRecord, RecordField, RecordStore
 from mesa_learners.jit.streams import stream_for
 from mesa_learners.learners.live import Values
 from mesa_learners.model import Columns, LearningModel, checked_count, register_model
@@ -44,7 +44,7 @@ _UPDATES_PER_CALL = 10**7
 
 
 @register_model("maze")
-class MazeModel(LearningModel, RowView):
+class MazeModel(LearningModel, HasRecord):
     """Katagami, Nitta and Miyazaki's experiment. The arguments are the fields of `Parameters`.
 
     One Mesa step is one record: `steps_per_record` real steps, or fewer where the user changes.
@@ -65,13 +65,13 @@ class MazeModel(LearningModel, RowView):
     higher_is_better = False
     agent_columns = ("state", "action", "rehearsed")
 
-    user = Cell[int](WALKER, "user")
-    state = Cell[int](WALKER, "state")
-    real_steps = Cell[int](WALKER, "step")
-    _last_reward = Cell[float](WALKER, "last_reward")
-    _last_reached = Cell[int](WALKER, "last_reached")
-    _record_ends = Cell[int](WALKER, "record_ends")
-    _stretch_ends = Cell[int](WALKER, "stretch_ends")
+    user = RecordField[int](WALKER, "user")
+    state = RecordField[int](WALKER, "state")
+    real_steps = RecordField[int](WALKER, "step")
+    _last_reward = RecordField[float](WALKER, "last_reward")
+    _last_reached = RecordField[int](WALKER, "last_reached")
+    _record_ends = RecordField[int](WALKER, "record_ends")
+    _stretch_ends = RecordField[int](WALKER, "stretch_ends")
 
     _learning = True
     _progress: Progress
@@ -85,11 +85,11 @@ class MazeModel(LearningModel, RowView):
         self.max_steps = given.most_records()
         self._agent = methods[given.method](self, given, len(ACTIONS), self.maze.n_states)
         self._agent.learner.reserve(users=given.n_users, outcomes=1024)
-        self._rows, self._index = Rows(np.zeros(1, WALKER)), 0
-        walker = self._row
+        self._store = RecordStore(np.zeros(1, WALKER))
+        walker = self._record
         walker["stream"] = stream_for(self.run_seed, 0, "moves")
         walker["start"], walker["steps_per_record"] = self.maze.start, given.steps_per_record
-        self._grid: Any = None
+        self._grid: MazeGrid | None = None
         self._has_agent, self._was_paid = True, False
         self._begin_stretch()
         self._latest = np.array([0, 0, self.rmse, 0, 0, 0])
@@ -145,14 +145,14 @@ class MazeModel(LearningModel, RowView):
     @stock
     def move(self, action: int) -> tuple[float, int, bool]:
         """Move the agent. Return the reward, the state reached and whether the episode ended."""
-        return walking.move(self._row, self._world, self._agent.learner._actions.index(action))
+        return walking.move(self._record, self._world, self._agent.learner._actions.index(action))
 
     def deregister_agent(self, agent: Any) -> None:
         """Remove an agent. Without the maze's own, the run stops until another is assigned."""
         super().deregister_agent(agent)
         if agent is self._agent:
             self._has_agent = self.running = False
-            self._grid = None
+            self._update_grid()
 
     @property
     def agent(self) -> MazeAgent:
@@ -170,6 +170,7 @@ class MazeModel(LearningModel, RowView):
             self._agent, self._has_agent = agent, True
             self.running = self.real_steps < self.total_steps
             agent.meet(self.user)
+            self._update_grid()
 
     @property
     def learning(self) -> bool:
@@ -221,13 +222,9 @@ class MazeModel(LearningModel, RowView):
         """The maze as a Mesa grid of (row, column), with the agent in it and a `wall` layer."""
         if self._grid is None:
             # Built only when asked for: on a large map its cells outweigh the rest of the model.
-            self._grid = OrthogonalVonNeumannGrid(self.maze.walls.shape, random=self.random)
-            self._grid.create_property_layer("wall", False, bool)
-            self._draw_walls()
-            self._cell = self._grid[self.position]
-            if self._has_agent:
-                self._cell.add_agent(self.agent)
-        return self._grid
+            self._grid = MazeGrid(self.maze.walls.shape, self.random)
+            self._update_grid()
+        return self._grid.grid
 
     def user_maze(self, user: int | None = None) -> User:
         """Return a user's goals and chances as they are now. The default is the current user."""
@@ -253,16 +250,16 @@ class MazeModel(LearningModel, RowView):
         self.parameters = self.parameters.model_copy(update={name: checked})
 
     def _reseed(self, seed: int) -> None:
-        self._row["stream"] = stream_for(seed, 0, "moves")
+        self._record["stream"] = stream_for(seed, 0, "moves")
         self._agent.follow_new_rng()
 
-    def _draw_walls(self) -> None:
-        self._drawn_maze = self._progress.user.maze
-        for cell in self._grid.all_cells:
-            cell.wall = self._drawn_maze.walls[cell.coordinate]
+    def _update_grid(self) -> None:
+        if self._grid is not None:
+            agent = self._agent if self._has_agent else None
+            self._grid.show(self._progress.user.maze, agent, self.position)
 
     def _begin_stretch(self) -> None:
-        walker, now = self._row, self.real_steps
+        walker, now = self._record, self.real_steps
         if now:
             left = self._progress
             left.state, left.episode_age = self.state, int(walker["episode_age"])
@@ -299,12 +296,7 @@ class MazeModel(LearningModel, RowView):
                 self._was_paid = self._was_paid or bool(rows[:written, _REWARD].any())
         if self.real_steps == self.total_steps:
             self.running = False
-        if self._grid is not None and self._has_agent:
-            if self._drawn_maze is not self._progress.user.maze:
-                self._draw_walls()
-            self._cell.remove_agent(self.agent)
-            self._cell = self._grid[self.position]
-            self._cell.add_agent(self.agent)
+        self._update_grid()
         return blocks
 
     def _walk_compiled(self, until: int, rows: NDArray[np.float64]) -> int:
@@ -312,11 +304,11 @@ class MazeModel(LearningModel, RowView):
         learner, controller = agent._served_learner(), agent.controller
         similarities, is_learning = agent._stock_evaluation(), agent._is_learning()
         written = walking.walk(
-            self._rows.records,
+            self._store.array,
             self._world,
             self._progress.optimal,
             *learner._arrays_for(0, 0),
-            controller._rows.records,
+            controller._store.array,
             similarities,
             is_learning,
             until,
@@ -344,7 +336,7 @@ class MazeModel(LearningModel, RowView):
             self.agent.step()
         finally:  # A run that is interrupted here can then go on.
             if is_due := self.real_steps == self._record_ends > before:
-                walking.close_record(self._row, self.rmse, rows[0])
+                walking.close_record(self._record, self.rmse, rows[0])
         if (moves := self.real_steps - before) != 1:
             name = type(self.agent).__name__
             raise RuntimeError(f"{name}.step should call model.move once; it did {moves} times.")

@@ -1,7 +1,7 @@
 """The maze's methods on any problem with users, states and a few actions."""
 
 import threading
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Any, Self
 
@@ -113,9 +113,11 @@ class MultiUserLearner:
             learner, is_compiled = agent._learner, self._meet(user)
             number = learner.state_number(state)
             if allowed is not None:
-                learner.allow(state, allowed := allowed if isinstance(allowed, str) else [*allowed])
+                allowed = list(allowed) if isinstance(allowed, Iterator) else allowed
+                learner.allow(state, allowed)
             if len(earlier := self._waiting.get(user, ())) == 3:
-                self._credit(is_compiled, *earlier, state, False)
+                left, taken, reward = earlier
+                self._credit(is_compiled, left, taken, reward, state, False)
                 del self._waiting[user]
             if is_compiled:
                 action = learner._actions.values[
@@ -217,7 +219,7 @@ class MultiUserLearner:
                 "users": self.users,
                 "waiting": list(self._waiting.items()),
             }
-            arrays = {name: controller._rows.records[name] for name in _CONTROLLER_FIELDS}
+            arrays = {name: controller._store.array[name] for name in _CONTROLLER_FIELDS}
             write_archive(path, FORMAT, VERSION, header, storage.to_arrays(learner) | arrays)
 
     @classmethod
@@ -231,7 +233,7 @@ class MultiUserLearner:
                     labels.add(label)
             storage.restore(learner, arrays, header["version"])
             for name in _CONTROLLER_FIELDS:
-                controller._rows.records[name] = arrays[name]
+                controller._store.array[name] = arrays[name]
             loaded._waiting = {user: (*step,) for user, step in as_labels(header["waiting"])}
             loaded.learning = header.get("learning", True)
         return loaded
@@ -250,6 +252,7 @@ class MultiUserLearner:
     def _credit(
         self, is_compiled: bool, state: Any, action: Any, reward: float, following: Any, done: bool
     ) -> None:
+        """Have the current user learn from one step."""
         agent = self._agent
         learner = agent._learner
         if not is_compiled:

@@ -52,7 +52,7 @@ def _converges(
     sweeps: int,
     tolerance: float,
 ) -> bool:
-    for _ in range(sweeps):  # noqa: SIM110 (Numba does not compile `any`.)
+    for _ in range(sweeps):
         if not _sweep(successors, chances, rewards, discount, order, q, values) > tolerance:
             return True
     return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from mesa_learners.dyna_agent import learn_and_rehearse
 from mesa_learners.jit.compiling import loop, rule
-from mesa_learners.jit.rows import Row, row_type
+from mesa_learners.jit.records import Record, record_type
 from mesa_learners.jit.streams import advance, uniform
 from mesa_learners.learners.dyna.memory import Memory, is_full
 from mesa_learners.learners.dyna.pool import Pool
@@ -16,7 +16,7 @@ from mesa_learners.learners.dyna.steps import choose_action
 
 COLUMNS = ("step", "user", "rmse", "reward", "episodes", "episode_steps")
 
-WALKER = row_type(
+WALKER = record_type(
     stream="u8",
     start="i8",
     state="i8",
@@ -76,7 +76,7 @@ def tabulate(world: World, successors: Any, chances: Any, rewards: Any) -> None:
 
 
 @loop
-def move(walker: Row, world: World, action: int) -> tuple[float, int, bool]:
+def move(walker: Record, world: World, action: int) -> tuple[float, int, bool]:
     """Make a move, and return its reward, the state reached and whether the episode ended."""
     walker.stream = advance(walker.stream)
     reached = destination(world, walker.state, action, uniform(walker.stream))
@@ -119,7 +119,7 @@ def rmse(q: Any, optimal: Any, ends: Any) -> float:
 
 
 @rule
-def close_record(walker: Row, error: float, row: Any) -> None:
+def close_record(walker: Record, error: float, row: Any) -> None:
     """Write the record's `COLUMNS` into `row`, and begin the next."""
     row[0], row[1], row[2] = walker.step, walker.user, error
     row[3], row[4], row[5] = walker.reward, walker.episodes, walker.episode_steps

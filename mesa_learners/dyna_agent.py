@@ -20,6 +20,8 @@ from mesa_learners.learners.dyna.steps import observe, plan
 from mesa_learners.overrides import Watched, is_stock, stock
 from mesa_learners.parameters import ParameterError
 
+_NO_SIMILARITIES = np.ones(0)
+
 
 @rule
 def learn_and_rehearse(
@@ -173,10 +175,12 @@ class DynaAgent(LearningAgent, Watched):
 
     def _learn_compiled(self, state: int, action: int, *outcome: Any) -> None:
         """Learn from a step of the current user in one compiled call. The agent must be stock."""
-        learner, controller = self._learner, self._controller
+        learner: DynaLearner = self._learner
+        controller = self._controller
         similarities = _NO_SIMILARITIES if controller.rule == NOBODY else self._stock_evaluation()
         arrays = learner._arrays_for(state, action)
-        if not learn_and_rehearse(*arrays, controller._rows.records, similarities, *outcome):
+        # Written to `vars`, since `Watched.__setattr__` would show in the time of a step.
+        if not learn_and_rehearse(*arrays, controller._store.array, similarities, *outcome):
             vars(learner)["_has_room"] = True
         if controller.rule != NOBODY:
             vars(self)["evaluation"] = vars(controller)["similarities"] = similarities
@@ -199,6 +203,3 @@ class DynaAgent(LearningAgent, Watched):
         if not isinstance(controller, Rehearsal):
             raise ParameterError({"controller": f"should be a Rehearsal; got {controller!r}"})
         super()._check_controller(controller, model)
-
-
-_NO_SIMILARITIES = np.ones(0)

@@ -9,17 +9,17 @@ import numpy as np
 
 from mesa_learners.controllers.base import Controller
 from mesa_learners.jit.compiling import loop
-from mesa_learners.jit.rows import Cell, Row, Rows, RowView, row_type
+from mesa_learners.jit.records import HasRecord, Record, RecordField, RecordStore, record_type
 from mesa_learners.jit.streams import advance, stream_for, uniform
 from mesa_learners.learners.live import Values
 from mesa_learners.overrides import is_stock, stock
 
 NOBODY, AT_RANDOM, IN_TURN, BY_ROULETTE, THE_BEST = range(5)
-REHEARSAL = row_type(stream="u8", rule="i8", turns="i8", picked="i8")
+REHEARSAL = record_type(stream="u8", rule="i8", turns="i8", picked="i8")
 
 
 @loop
-def pick_place(controller: Row, similarities: Any) -> int:
+def pick_place(controller: Record, similarities: Any) -> int:
     """Return the place in `similarities` of the user to rehearse, or −1 for nobody."""
     n_others = len(similarities)
     if controller.rule == NOBODY or n_others == 0:
@@ -45,7 +45,7 @@ def pick_place(controller: Row, similarities: Any) -> int:
     return n_others - 1
 
 
-class Rehearsal(Controller, RowView):
+class Rehearsal(Controller, HasRecord):
     """A controller that has nobody rehearsed. Subclass it and override `pick`.
 
     Attributes:
@@ -53,11 +53,11 @@ class Rehearsal(Controller, RowView):
     """
 
     rule: ClassVar[int] = NOBODY
-    _picked = Cell[int](REHEARSAL, "picked")
+    _picked = RecordField[int](REHEARSAL, "picked")
 
     def __init__(self) -> None:
-        self._rows, self._index = Rows(np.zeros(1, REHEARSAL)), 0
-        self._row["rule"] = self.rule
+        self._store = RecordStore(np.zeros(1, REHEARSAL))
+        self._record["rule"] = self.rule
         self.similarities: Values = np.ones(0)
         self._set_picked(None)
 
@@ -68,7 +68,7 @@ class Rehearsal(Controller, RowView):
 
     def seed(self, run_seed: int, agent: int = 0) -> None:
         """Key the controller's random stream."""
-        self._row["stream"] = stream_for(run_seed, agent, "rehearsal")
+        self._record["stream"] = stream_for(run_seed, agent, "rehearsal")
 
     def is_stock(self) -> bool:
         """Say whether compiled loops may stand in for this controller's methods."""
@@ -96,7 +96,7 @@ class Rehearsal(Controller, RowView):
     @stock
     def pick(self, similarities: Values) -> int | None:
         """Return the place in `similarities` of the user to rehearse, or `None` for nobody."""
-        place = pick_place(self._row, np.array(similarities, float).ravel())
+        place = pick_place(self._record, np.array(similarities, float).ravel())
         return None if place < 0 else place
 
     def _set_picked(self, place: int | None) -> None:

@@ -1,9 +1,14 @@
+import copy
 import json
+import pickle
 import runpy
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -18,7 +23,8 @@ def play(learner, seed, steps=300):
     draws, actions = np.random.default_rng(seed), []
     for _ in range(steps):
         user, place = ("ann", 7, ("team", 2))[draws.integers(3)], draws.integers(6)
-        actions.append(learner.act(user, ("room", place)))
+        allowed = ["jump"] if draws.random() < 0.2 else ["stay", "jump"]
+        actions.append(learner.act(user, ("room", place), allowed))
         reached = (place + draws.integers(6) * (actions[-1] == "jump")) % 6
         learner.learn(user, draws.normal(reached), ("room", reached), done=reached == 5)
     return actions
@@ -31,7 +37,7 @@ def test_each_user_gets_what_that_user_wants(method):
         for _ in range(100):
             learner.learn(user, learner.act(user, "morning") == user, None, done=True)
         # Rehearsing a user of the opposite taste pulls M-MULA's two values together.
-        if method in ("dyna", "mula-pooled") or user == "tea":
+        if method in ("dyna", "mula-pooled", "mula-kindred") or user == "tea":
             assert learner.best_action(user, "morning") == user
     assert learner.users == ["tea", "coffee"]
 
@@ -46,6 +52,124 @@ def test_interleaved_users_keep_their_own_last_actions():
     assert values == [3, 0, 0, 0, 5, 0]
     with pytest.raises(ValueError, match="call act first"):
         learner.learn("ann", 3, None)
+
+
+@pytest.mark.parametrize("method", methods)
+def test_python_and_the_compiled_step_agree_exactly(method):
+    compiled, python = (MultiUserLearner(["stay", "jump"], method=method, seed=1) for _ in "ab")
+    python.agent.filter = lambda others: python.agent.reward
+    assert play(python, 1) == play(compiled, 1)
+    assert np.array_equal(python.agent.learner.q_of(7), compiled.agent.learner.q_of(7))
+
+
+@pytest.mark.parametrize("method", ["dyna", "mula-roulette", "mula-pooled", "mula-kindred"])
+@pytest.mark.parametrize("cost", [0, 5])
+def test_an_untried_action_is_not_recommended(method, cost):
+    learner = MultiUserLearner(["a", "b", "c"], method=method, seed=1)
+    for turn in range(300):
+        learner.observe("u", "s", "b", (turn % 10 < 7) - cost, done=True)
+        learner.observe("u", "s", "c", (turn % 10 < 2) - cost, done=True)
+    assert learner.best_action("u", "s") == "b"
+    assert learner.values("u", "s") == pytest.approx([0, 0.7 - cost, 0.2 - cost], abs=0.25)
+    assert learner.values("u", "s")[0] == 0
+
+
+@pytest.mark.parametrize("in_python", [False, True])
+def test_without_a_next_state_the_users_next_act_finishes_the_update(in_python, tmp_path):
+    learner = MultiUserLearner(1, method="dyna", planning_steps=0, learning_rate=1, discount=0.5)
+    learner.observe("ann", "there", 0, 8, done=True)
+    learner.act("ann", "here")
+    learner.learn("ann", 1)
+    with pytest.raises(ValueError, match="call act first"):
+        learner.learn("ann", 1)
+    learner.save(tmp_path / "saved")
+    learner = MultiUserLearner.load(tmp_path / "saved")
+    if in_python:
+        learner.agent.filter = lambda others: learner.agent.reward
+    learner.act("bo", "elsewhere")
+    learner.act("ann", "there")
+    assert learner.values("ann", "here") == [1 + 0.5 * 8]
+    assert None not in learner.agent.learner.states
+
+
+def test_threads_keep_their_users_apart():
+    def serve(user):
+        for _ in range(1500):
+            learner.act(user, user)
+            learner.learn(user, user + 1.0, done=True)
+
+    learner, interval = MultiUserLearner(1, seed=1), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(serve, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    for user, state in np.ndindex(4, 4):
+        expected = [(user, 1, user + 1, 1)] if user == state else []
+        assert learner.agent.learner.outcomes(user, state, 0) == expected
+
+
+@pytest.mark.parametrize("method", ["dyna", "mula-all", "mula-pooled", "mula-kindred"])
+def test_what_is_forbidden_to_one_user_is_open_to_another(method):
+    learner = MultiUserLearner(["sell", "wait"], method=method, epsilon=0.5, seed=1)
+    for user, allowed in (("poor", ["wait"]), ("rich", None)):
+        picked = set()
+        for _ in range(50):
+            picked.add(action := learner.act(user, "s", allowed))
+            learner.learn(user, 5 if action == "sell" else -1, "s")
+        assert picked == set(allowed or ["sell", "wait"])
+    assert [learner.best_action(user, "s") for user in learner.users] == ["wait", "sell"]
+
+
+def test_settings_and_freezing_take_effect():
+    learner = MultiUserLearner(3, seed=1)
+    learner.observe("ann", "s", 1, 1, done=True)
+    learner.epsilon, learner.learning = 0, False
+    for _ in range(30):
+        assert learner.act("ann", "s") == 1
+        learner.learn("ann", -9, done=True)
+    assert learner.values("ann", "s").tolist() == [0, 1, 0]
+    with pytest.raises(AttributeError, match="method is fixed"):
+        learner.method = "dyna"
+
+
+@pytest.mark.parametrize("twin_of", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_goes_on_alike(twin_of):
+    play(learner := MultiUserLearner(["stay", "jump"], seed=1), 1)
+    assert play(twin_of(learner), 2) == play(learner, 2)
+
+
+LOG = pd.DataFrame(
+    [("ann", 1, "go", 8, None, True, "x"), ("ann", 0, "go", 1, 1, False, "y")],
+    columns=["user", "state", "action", "reward", "next_state", "done", "note"],
+)
+
+
+def test_a_log_is_learned_in_order():
+    learner = MultiUserLearner(["go"], 2, method="dyna", planning_steps=0, learning_rate=1)
+    learner.observe_log(LOG)
+    assert learner.values("ann", 0) == [1 + 0.95 * 8]
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        (LOG.drop(columns="user"), "has no column user"),
+        (LOG.drop(columns=["done", "next_state"]), "has no column next_state"),
+        (LOG.assign(reward=[1, None]), "row 1: reward: is empty"),
+        (LOG.assign(action=["go", "run"]), "row 1: action: should be one of"),
+        (LOG.assign(state=[1, 2]), "row 1: state: should be from 0 to 1"),
+        (LOG.assign(done=[True, "False"]), "row 1: done: should be True or False"),
+        (LOG.assign(done=False), "row 0: next_state: is empty"),
+        ("log.csv", "should be a pandas DataFrame"),
+    ],
+)
+def test_a_bad_log_is_refused_whole(log, message):
+    learner = MultiUserLearner(["go"], 2)
+    with pytest.raises(ValueError, match=message):
+        learner.observe_log(log)
+    assert learner.users == []
 
 
 def test_a_refused_outcome_can_be_told_again():
@@ -88,6 +212,14 @@ def test_version_1_still_opens():
     learner.learn(("team", 2), 1.0, "noon")
 
 
+def test_a_pooled_learner_of_version_1_goes_on_with_its_method_and_its_model():
+    learner = MultiUserLearner.load(HERE / "fixtures" / "pooled-v1.npz")
+    assert (learner.method, learner.epsilon) == ("mula-pooled", 0.1)
+    for _ in range(5):
+        learner.observe("bo", "noon", "tea", 8, done=True)
+    assert learner.values("bo", "morning").tolist() == [1 + 0.95 * 8, 0]
+
+
 def newer(arrays):
     header = json.loads(arrays["header"].tobytes()) | {"version": 3}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -101,6 +233,9 @@ def newer(arrays):
         (lambda arrays: arrays.update(tables=np.array([print])), "is not a saved"),
         (lambda arrays: arrays["outcomes"].fill(99), "outcomes holds a number that is out of"),
         (lambda arrays: arrays["visited"].fill(99), "do not agree"),
+        (lambda arrays: arrays.pop("totals"), "it lacks 'totals'"),
+        (lambda arrays: arrays["tables"].fill(np.nan), "tables holds a number that is not finite"),
+        (lambda arrays: arrays.update(tables=np.zeros(2)), "tables has the shape"),
     ],
 )
 def test_a_bad_file_is_refused(spoil, message, tmp_path):
@@ -112,10 +247,27 @@ def test_a_bad_file_is_refused(spoil, message, tmp_path):
         MultiUserLearner.load(tmp_path / "bad.npz")
 
 
-def test_a_cut_file_is_refused(tmp_path):
-    (tmp_path / "cut").write_bytes((HERE / "fixtures" / "learner-v1.npz").read_bytes()[:900])
-    with pytest.raises(ValueError, match="damaged"):
-        MultiUserLearner.load(tmp_path / "cut")
+def test_any_damage_is_refused_or_harmless(tmp_path):
+    whole, refused = (HERE / "fixtures" / "learner-v1.npz").read_bytes(), 0
+    for place in range(0, len(whole), 13):
+        flipped = whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :]
+        for damaged in (whole[:place], flipped):
+            (tmp_path / "bad").write_bytes(damaged)
+            try:
+                learner = MultiUserLearner.load(tmp_path / "bad")
+            except ValueError as error:
+                refused += "damaged" in str(error)
+            else:  # Such as in a time stamp.
+                assert learner.values("ann", "morning").tolist() == [2.0, 0.0]
+    assert refused > len(whole) / 13
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions.")
+def test_saving_keeps_a_files_permissions(tmp_path):
+    (tmp_path / "saved").touch()
+    (tmp_path / "saved").chmod(0o640)
+    MultiUserLearner(2).save(tmp_path / "saved")
+    assert (tmp_path / "saved").stat().st_mode & 0o777 == 0o640
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path):

@@ -10,6 +10,8 @@ from mesa_learners import (
     BestRehearsal,
     DynaAgent,
     DynaLearner,
+    DynaPlusLearner,
+    KindredLearner,
     LearningAgent,
     PooledLearner,
     RandomRehearsal,
@@ -17,6 +19,8 @@ from mesa_learners import (
     RouletteRehearsal,
     RoundRehearsal,
 )
+from mesa_learners.learners.dyna.memory import EVERYONE
+from mesa_learners.learners.dyna.pool import FIRST_GROUP, MAX_GROUPS, VOTES
 from mesa_learners.learners.dyna.replay import DRAWN_AT_ONCE
 
 
@@ -215,3 +219,242 @@ def test_an_update_needs_an_action_for_this_user():
     learner.meet("bo")
     with pytest.raises(RuntimeError, match="choose one first"):
         learner.update(1, "s")
+
+
+@pytest.mark.parametrize("kind", [DynaLearner, PooledLearner])
+@pytest.mark.parametrize("agent_kind", [LearningAgent, DynaAgent])
+def test_agents_that_share_a_learner_each_learn_from_their_own_choice(kind, agent_kind):
+    learner = kind(["good", "bad"], epsilon=0.5)
+    agents = agent_kind.create_agents(mesa.Model(rng=1), 10, learner)
+    for _ in range(40):
+        for number, agent in enumerate(agents):
+            agent.act(number % 2)
+        for agent in agents:
+            agent.learn((agent.action == "good") * (1 + agent.state), done=True)
+    assert learner.q.copy() == pytest.approx(np.array([[1, 0], [2, 0]]))
+
+
+def test_agents_that_share_a_learner_keep_their_own_users():
+    learner = DynaLearner(1, first_table="zero", learning_rate=1)
+    first, second = DynaAgent.create_agents(mesa.Model(rng=1), 2, learner)
+    for agent, user in ((first, "ann"), (second, "bo")):
+        agent.meet(user)
+        agent.act("s")
+    first.learn(3, done=True)
+    second.learn(5, done=True)
+    assert (learner.q_of("ann").item(), learner.q_of("bo").item()) == (3, 5)
+
+
+def test_agents_cannot_share_a_rehearsal():
+    with pytest.raises(ValueError, match="cannot share a RoundRehearsal"):
+        DynaAgent.create_agents(mesa.Model(rng=1), 2, DynaLearner(2), RoundRehearsal())
+
+
+def test_an_unfinished_step_waits_for_its_user():
+    learner = DynaLearner(1, first_table="zero", planning_steps=0, learning_rate=1)
+    agent = DynaAgent(mesa.Model(rng=1), learner)
+    for user, state, reward in (("ann", "a", 3), ("bo", "b", 5), ("ann", "c", 0)):
+        agent.meet(user)
+        agent.act(state)
+        agent.learn(reward)
+    assert learner.outcomes("ann", "a", 0) == [("c", 1, 3, 0)]
+    assert learner.outcomes("bo", "b", 0) == []
+
+
+def test_views_stay_live_as_the_tables_grow_and_reading_adds_no_state():
+    learner = DynaLearner(2)
+    tell(learner, "ann", ("s", 0, 0, "s"))
+    values, table = learner.values("s"), learner.q_of("ann")
+    assert learner.values("unseen").tolist() == [0, 0]
+    assert learner.states == ["s"]
+    for number in range(20):
+        tell(learner, number, (number, 0, 0, number))
+    learner.meet("ann")
+    values[0], table[0, 1] = 5, 7
+    assert learner.values("s").tolist() == [5, 7]
+
+
+@pytest.mark.parametrize("kind", [DynaLearner, DynaPlusLearner, PooledLearner, KindredLearner])
+def test_a_forbidden_action_is_left_out_of_choice_and_of_planning(kind):
+    plain = {"recency_bonus": 0} if kind is DynaPlusLearner else {}
+    learner = kind(
+        2, learning_rate=1, discount=0.5, epsilon=0.5, planning_steps=99, seed=1, **plain
+    )
+    tell(learner, "ann", ("t", 0, 8, None, True), ("t", 1, 4, None, True), ("s", 0, 1, "t"))
+    assert learner.values("s")[0] == 1 + 0.5 * 8
+    learner.allow("t", [1])
+    learner.plan()
+    assert (learner.values("s")[0], learner.values("t").tolist()) == (1 + 0.5 * 4, [-np.inf, 4])
+    assert {learner.choose("t") for _ in range(50)} == {1}
+    learner.values("t")[1] = -np.inf
+    learner.plan()
+    assert learner.values("s")[0] == 1
+    learner.allow("t", [0])
+    assert learner.values("t").tolist() == [8, -np.inf]
+
+
+def test_dyna_q_plus_by_hand():
+    learner = DynaPlusLearner(2, recency_bonus=3, learning_rate=1, discount=0, planning_steps=99)
+    tell(learner, "ann", ("s", 0, 50, "x"), ("s", 0, 1, "y"), *[("t", 0, 0, "t")] * 7)
+    # The last outcome was 7 steps ago. The other action has gone untried for all 9.
+    assert learner.values("s").tolist() == pytest.approx([1 + 3 * np.sqrt(7), 3 * np.sqrt(9)])
+
+
+@pytest.mark.parametrize("n_actions", [3, 4])
+def test_a_pooled_backup_takes_the_best_of_the_actions_that_were_tried(n_actions):
+    learner = PooledLearner(n_actions, discount=0.5)
+    steps = [("t", 2, -8, None, True), ("s", 1, 1, "t"), ("s", 1, 1, "t"), ("s", 1, 4, "u", True)]
+    tell(learner, "ann", *steps)
+    assert learner.values("s")[1] == pytest.approx(2 / 3 * (1 - 0.5 * 8) + 1 / 3 * 4)
+
+
+def test_a_pooled_learner_walks_to_what_is_unexplored_unless_it_is_frozen():
+    agent = LearningAgent(mesa.Model(rng=1), PooledLearner(2, enough_visits=1, epsilon=0))
+    stay_or_go = [(s, a, 1 - a, s + a) for s in range(3) for a in range(2)]
+    tell(agent.learner, None, *stay_or_go)
+    assert [agent.act(state) for state in range(3)] == [1, 1, 1]
+    agent.learning = False
+    assert [agent.act(state) for state in range(3)] == [0, 0, 0]
+
+
+def test_a_state_that_cannot_be_reached_again_is_given_up():
+    learner = PooledLearner(2, enough_visits=1, epsilon=0)
+    tell(learner, None, (0, 0, 1, 0), (0, 1, 0, "unexplored"))
+    # As if a time limit always ended the episode on arrival.
+    assert [learner.choose(0) for _ in range(30)] == [1] * 20 + [0] * 10
+
+
+def test_a_user_who_goes_unpaid_tries_what_others_have_given_up():
+    learner = PooledLearner(2, epsilon=0, discount=0, seed=1)
+    tell(learner, "ann", *[("s", 1, -1, None, True)] * 2, *[("s", 0, 1, None, True)] * 20)
+    learner.meet("bo")
+    for _ in range(20):
+        learner.update(learner.choose("s"), None, True)
+    assert learner.best_action("bo", "s") == 1
+
+
+def test_kindred_likelihoods_by_hand():
+    learner = KindredLearner(1, planning_steps=0)
+    tell(learner, "ann", *[("s", 0, 0, "x")] * 4)
+    tell(learner, "bo", *[("s", 0, 0, "y")] * 4)
+    tell(learner, "cy", ("s", 0, 0, "x"))
+    # With half an observation from everyone, x has the chances 4.25 / 4.5, 0.25 / 4.5 and 1 / 2.
+    ann, bo = 4.25 / 4.5, 0.25 / 4.5
+    assert learner.similarities() == pytest.approx([ann / (ann + 0.5), bo / (bo + 0.5)])
+    assert learner.kinds() == [["ann"], ["bo"]]
+
+
+def test_kindred_rules_out_a_goal_by_all_its_ways_in():
+    learner = KindredLearner(2)
+    tell(learner, "ann", ("west", 0, 10, "goal", True), ("east", 0, 10, "goal", True))
+    tell(learner, "bo", ("west", 0, 0, "goal"), ("goal", 0, 0, "away"))
+    assert (learner.values_of("ann", "east")[0], learner.values_of("bo", "east")[0]) == (10, 0)
+
+
+def test_kindred_weights_by_hand():
+    learner = KindredLearner(1, discount=0)
+    tell(learner, "ann", *[("s", 0, 0, "x")] * 4, *[("t", 0, 9, "x")] * 4)
+    tell(learner, "bo", *[("s", 0, 0, "y")] * 4, *[("t", 0, 0, "y")] * 4)
+    tell(learner, "cy", ("s", 0, 0, "x"))
+    # Each weight is a prior times the chance of x in s. All users' prior is 0.05 × 2 groups.
+    ann, bo, everyone = 4.25 / 4.5, 0.25 / 4.5, 0.1 * 0.5
+    paid = ann * 4.25 + bo * 0.25 + everyone * 4
+    assert learner.values("t")[0] == pytest.approx(9 * paid / ((ann + bo) * 4.5 + everyone * 8))
+
+
+def test_kindred_sums_match_a_recount_after_groups_are_dissolved():
+    learner, draws = KindredLearner(1, planning_steps=0, forgetting=0.1), np.random.default_rng(0)
+    for user in [*range(40), *draws.integers(40, size=10).tolist()]:
+        tell(learner, user, *[(0, 0, draws.random(), user)] * 4, (0, 0, 0, min(user, 1)))
+    memory, groups = learner._memory, learner._groups()
+    assert (groups == EVERYONE).any()
+    in_use = [memory.pairs["first"][0] + n for n in range(memory.pairs["width"][0])]
+    counts, rewards = (memory.tallies[name][:40, in_use] for name in ("count", "reward"))
+    shares = {EVERYONE: counts, VOTES: counts.clip(max=1)}
+    shares |= {g: counts * (groups == g)[:, None] for g in range(FIRST_GROUP, MAX_GROUPS)}
+    for group, share in shares.items():
+        assert memory.pooled["count"][group, in_use] == pytest.approx(share.sum(axis=0), abs=1e-9)
+        paid = (share * rewards).sum(axis=0)
+        assert memory.pooled["reward"][group, in_use] == pytest.approx(paid, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("anns", "bos", "ratio"),
+    [
+        # Normal rewards: their variance is 10 / 9. Ann's mean, with half a typical 1, is 17 / 9.
+        ((2, "x", True), (0, "x", True), np.exp((1**2 - (1 / 9) ** 2) / (2 * 10 / 9))),
+        # Ann's group ends here with the chance 4.25 / 4.5, and the typical user with 1 / 2.
+        ((0, "x", True), (0, "x", False), 4.25 / 4.5 / 0.5),
+    ],
+)
+def test_kindred_likelihoods_of_rewards_and_endings_by_hand(anns, bos, ratio):
+    learner = KindredLearner(1, planning_steps=0)
+    tell(learner, "ann", *[("s", 0, *anns)] * 4)
+    tell(learner, "bo", *[("s", 0, *bos)] * 4)
+    tell(learner, "cy", ("s", 0, *anns))
+    assert learner.similarities()[0] == pytest.approx(ratio / (1 + ratio))
+
+
+def test_repeats_are_worth_less_as_evidence():
+    learner = KindredLearner(1, planning_steps=0)
+    for user, reached, times in (("ann", "x", 4), ("bo", "y", 4), ("cy", "x", 3)):
+        tell(learner, user, *[("s", 0, 0, reached)] * times)
+    ratio = (4.25 / 4.5 / 0.5) ** (3 * 8 / (8 + 2))
+    assert learner.similarities()[0] == pytest.approx(ratio / (1 + ratio))
+
+
+@pytest.mark.parametrize(("anns", "value"), [([4, 4, 4], 0), ([2, 4, 6], 12 * 0.6 / (1 + 3 * 0.6))])
+def test_others_rewards_count_by_the_share_of_the_variance_that_is_noise(anns, value):
+    learner = KindredLearner(1)
+    tell(learner, "ann", *[("s", 0, reward, None, True) for reward in anns])
+    tell(learner, "bo", ("s", 0, 0, None, True))
+    # Ann's own variance is 4, and that of 2, 4, 6 and 0 is 20 / 3.
+    assert learner.values("s") == pytest.approx([value])
+
+
+def test_a_users_own_ending_overrides_the_pooled_one():
+    learner = PooledLearner(1, discount=0.5)
+    tell(learner, "ann", ("x", 0, 8, None, True), ("s", 0, 1, "x"))
+    tell(learner, "bo", ("s", 0, 1, "x", True))
+    learner.meet("ann")
+    learner.plan()
+    assert (learner.values_of("ann", "s"), learner.values_of("bo", "s")) == (1 + 0.5 * 8, 1)
+
+
+def test_a_sweep_reaches_every_state_with_the_current_users_estimates():
+    learner = PooledLearner(1, discount=0, first_table="zero")
+    tell(learner, "ann", *[(state, 0, 1, 0) for state in range(5)])
+    tell(learner, "bo", *[(state, 0, 3, 0) for state in range(5)])
+    learner.meet("cy")
+    learner.plan()
+    assert learner.q.ravel().tolist() == [2] * 5
+
+
+@pytest.mark.parametrize("obstacle", ["ending", "forbidden"])
+def test_a_route_avoids_endings_and_forbidden_actions_and_is_sought_again(obstacle):
+    learner = PooledLearner(2, enough_visits=1, epsilon=0, discount=0)
+    tell(
+        learner, "ann", (0, 0, 1, 0), (0, 1, 0, 1), (1, 0, 1, 1), (1, 1, 0, 2, obstacle == "ending")
+    )
+    learner.meet("bo")
+    learner.allow(1, [0] if obstacle == "forbidden" else [0, 1])
+    assert learner.choose(0) == 0
+    tell(learner, "bo", (1, 0, 1, "new"))
+    assert learner.choose(0) == 1
+
+
+def test_kindred_tries_a_noisy_action_that_it_knows_little_of():
+    learner = KindredLearner(2)
+    tell(learner, "ann", *[("s", 0, n % 5 < 3, None, True) for n in range(50)])
+    tell(learner, "ann", ("s", 1, 0, None, True), ("s", 1, 1, None, True))
+    assert (learner.best_action("ann", "s"), learner.choose("s")) == (0, 1)
+
+
+def test_kindred_rules_out_a_goal_that_a_users_group_has_passed_through():
+    learner = KindredLearner(2, discount=0)
+    tell(learner, "ann", *[("s", 0, 0, "x")] * 9, ("west", 0, 10, "goal", True))
+    tell(learner, "ann", ("east", 0, 10, "goal", True))
+    tell(learner, "bo", *[("s", 0, 0, "y")] * 9, ("west", 0, 0, "goal"), ("goal", 0, 0, "away"))
+    tell(learner, "like bo", *[("s", 0, 0, "y")] * 3)
+    learner.choose("east")
+    assert learner.values("east")[0] < 1

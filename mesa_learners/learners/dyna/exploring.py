@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.jit.compiling import loop, part
-from mesa_learners.learners.dyna.grouping import reward_noise
+from mesa_learners.learners.dyna.grouping import reward_noise, reward_variance
 from mesa_learners.learners.dyna.memory import EVERYONE, Memory
 from mesa_learners.learners.dyna.pool import Pool
 from mesa_learners.learners.dyna.replay import state_value
@@ -34,8 +34,9 @@ def fill_preferences(
     is_explored = update_explored(memory, pool, state, values)
     way = _way_to_unexplored(memory, pool, q, user, state) if is_explored else -1
     is_lost = _is_lost(memory, pool, user)
-    variance = 0.0
+    variance, between_users = 0.0, 0.0
     if totals.groups_users and is_explored and way < 0:
+        between_users = max(reward_variance(pool, state) - reward_noise(pool, state), 0.0)
         variance += REWARD_ERRORS**2 * reward_noise(pool, state)
         variance += FUTURE_ERRORS**2 * _future_variance(memory, q, state)
     for action in range(len(values)):
@@ -48,8 +49,10 @@ def fill_preferences(
             preference = action == way
         elif is_lost:
             preference = -memory.totals[user, number]
-        elif variance and memory.pairs[number].width:
-            preference += math.sqrt(variance / (pool.estimates[number].observations + 1))
+        elif variance + between_users and memory.pairs[number].width:
+            doubt = variance / (pool.estimates[number].observations + 1)
+            # However well others know an action, this user's taste may be their own.
+            preference += math.sqrt(doubt + between_users * (memory.totals[user, number] == 0))
         pool.preferences[action] = preference
 
 
@@ -68,7 +71,7 @@ def _future_variance(memory: Memory, q: Any, state: int) -> float:
                 values += sums.count * value
                 squares += sums.count * value**2
         variance += max(squares / total - (values / total) ** 2, 0.0) if total > 0 else 0.0
-    return variance / actions
+    return float(variance / actions)
 
 
 @part
@@ -140,7 +143,8 @@ def _search(memory: Memory, pool: Pool, q: Any, user: int, start: int) -> int:
     totals, waypoints, actions = pool.totals[0], pool.waypoints, q.shape[1]
     totals.searches += 1
     waypoints[start].search, waypoints[start].next_in_queue = totals.searches, -1
-    state = last = start
+    state = start
+    last: Any = start
     while state >= 0:
         for action in range(actions):
             pair, total = memory.pairs[state * actions + action], 0.0

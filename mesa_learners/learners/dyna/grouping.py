@@ -37,7 +37,7 @@ TINY = 1e-9
 def group_of(pool: Pool, user: Any) -> int:
     """Return a user's group; `EVERYONE` if there is none, or it has been dissolved."""
     own = pool.users[user]
-    return own.group if pool.totals[0].founded[own.group] <= own.regrouped else EVERYONE  # type: ignore[no-any-return]
+    return own.group if pool.totals[0].founded[own.group] <= own.regrouped else EVERYONE
 
 
 @part
@@ -103,7 +103,7 @@ def tells_users_apart(memory: Memory, pool: Pool, number: int) -> bool:
 
 @loop
 def add_evidence(
-    memory: Memory, pool: Pool, user: int, number: int, sign: float, evidence: Any
+    memory: Memory, pool: Pool, user: int, number: Any, sign: float, evidence: Any
 ) -> None:
     """Add the evidence of a user's outcomes of one pair to `evidence`, or remove it.
 
@@ -117,24 +117,28 @@ def add_evidence(
     weight = sign * totals.prior_weight / (totals.prior_weight + own_total - 1)
     variance = reward_variance(pool, number // len(pool.preferences))
     own_group, borrowed = group_of(pool, user), SHRINKAGE / all_total
+    group_totals = totals.scratch
     for group in range(FIRST_GROUP, len(memory.pooled)):
-        total = others_total(memory, group, number, user, group == own_group)
-        for outcome in range(pair.first, pair.first + pair.width if total else pair.first):
-            own = memory.tallies[user, outcome]
-            all_count, all_reward, all_onward = typical_sums(memory, outcome, user)
-            if own.count == 0 or all_count == 0:
+        group_totals[group] = others_total(memory, group, number, user, group == own_group)
+    for outcome in range(pair.first, pair.first + pair.width):
+        own = memory.tallies[user, outcome]
+        all_count, all_reward, all_onward = typical_sums(memory, outcome, user)
+        if own.count == 0 or all_count == 0:
+            continue
+        usual_reward, usual_onward = all_reward / all_count, all_onward / all_count
+        for group in range(FIRST_GROUP, len(memory.pooled)):
+            if group_totals[group] == 0:
                 continue
             count, reward, onward = others_sums(memory, group, outcome, user, group == own_group)
             count += borrowed * all_count
-            score = math.log(count / (total + SHRINKAGE) * all_total / all_count)
-            if variance > TINY * abs(all_reward / all_count) ** 2:
+            score = math.log(count * all_total / ((group_totals[group] + SHRINKAGE) * all_count))
+            if variance > TINY * usual_reward**2:
                 miss = own.reward - (reward + borrowed * all_reward) / count
-                score += ((own.reward - all_reward / all_count) ** 2 - miss**2) / (2 * variance)
-            usual = all_onward / all_count
-            if TINY < usual < 1 - TINY:
+                score += ((own.reward - usual_reward) ** 2 - miss**2) / (2 * variance)
+            if TINY < usual_onward < 1 - TINY:
                 chance = min(max((onward + borrowed * all_onward) / count, TINY), 1 - TINY)
-                score += own.continuation * math.log(chance / usual)
-                score += (1 - own.continuation) * math.log((1 - chance) / (1 - usual))
+                score += own.continuation * math.log(chance / usual_onward)
+                score += (1 - own.continuation) * math.log((1 - chance) / (1 - usual_onward))
             evidence[group] += weight * own.count * score
 
 
@@ -147,10 +151,11 @@ def fill_evidence(memory: Memory, pool: Pool, user: int, evidence: Any) -> None:
         add_evidence(memory, pool, user, np.int64(memory.tried[user, index]), 1.0, evidence)
 
 
-@loop
-def fill_weights(pool: Pool, user: int, evidence: Any, as_of: int, weights: Any) -> None:
-    """Write each group's posterior chance, among those founded by regrouping `as_of`."""
+@part
+def _fill_weights(pool: Pool, user: int, weights: Any) -> None:
+    """Write each group's posterior chance, among those that the user has evidence on."""
     totals, own_group = pool.totals[0], group_of(pool, user)
+    evidence, as_of = pool.users[user].evidence, pool.users[user].regrouped
     most, grouped = 0.0, 0.0
     for group in range(FIRST_GROUP, len(weights)):
         others = max(totals.members[group] - (group == own_group), 0)
@@ -168,22 +173,23 @@ def fill_weights(pool: Pool, user: int, evidence: Any, as_of: int, weights: Any)
 
 
 @loop
-def reweigh(pool: Pool, user: int, tolerance: float) -> None:
+def reweigh(memory: Memory, pool: Pool, user: int, tolerance: float) -> None:
     """Take up a user's weights, if they have moved by more than `tolerance` in all."""
     totals, own, moved = pool.totals[0], pool.users[user], 0.0
     if own.steps == 0:
         own.regrouped = totals.regroupings
-    fill_weights(pool, user, own.evidence, own.regrouped, totals.scratch)
-    for group in range(len(totals.weights)):
-        moved += abs(totals.scratch[group] - totals.weights[group])
+    weights = totals.scratch[: len(memory.pooled)]
+    _fill_weights(pool, user, weights)
+    for group in range(len(weights)):
+        moved += abs(weights[group] - totals.weights[group])
     if moved > tolerance:
         totals.edition += 1
-        for group in range(len(totals.weights)):
-            totals.weights[group] = totals.scratch[group]
+        for group in range(len(weights)):
+            totals.weights[group] = weights[group]
 
 
 @loop
-def add_to_group(memory: Memory, group: int, user: int, number: int, sign: float) -> None:
+def add_to_group(memory: Memory, group: Any, user: int, number: Any, sign: float) -> None:
     """Add a user's tallies of one pair to a group's sums, or remove them."""
     pair = memory.pairs[number]
     for outcome in range(pair.first, pair.first + pair.width if group != EVERYONE else pair.first):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mesa_learners.jit.rows import Cell, Rows, RowView
+from mesa_learners.jit.records import HasRecord, RecordField, RecordStore
 from mesa_learners.jit.streams import stream_for
 from mesa_learners.learners.base import Choice, Learner
 from mesa_learners.learners.dyna import steps
@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
     chance_of_ending: float
 
 
-class DynaLearner(Learner, RowView):
+class DynaLearner(Learner, HasRecord):
     """Dyna-Q: after each real step, more Q updates on steps drawn from a learned model.
 
     Call `meet` when the user changes. A learner that never does has the one user `None`.
@@ -62,11 +62,11 @@ class DynaLearner(Learner, RowView):
     forgetting = Setting(LearnerSettings)
     discount = Setting(LearnerSettings)
     planning_steps = Setting(LearnerSettings)
-    _user = Cell[int](DYNA, "user")
-    _state = Cell[int](DYNA, "state")
-    _action = Cell[int](DYNA, "action")
-    _measure = Cell[int](DYNA, "measure")
-    _compares = Cell[int](DYNA, "compares")
+    _user = RecordField[int](DYNA, "user")
+    _state = RecordField[int](DYNA, "state")
+    _action = RecordField[int](DYNA, "action")
+    _measure = RecordField[int](DYNA, "measure")
+    _compares = RecordField[int](DYNA, "compares")
 
     _keeps_final_states = True
     _pool: Pool | None = None
@@ -88,9 +88,9 @@ class DynaLearner(Learner, RowView):
         self._first_table = TableSettings.check({"first_table": first_table}).first_table
         checked = dict(LearnerSettings.check(self.defaults | settings))
         checked["measure"] = MEASURES.index(checked.pop("similarity"))
-        self._rows, self._index = Rows(np.zeros(1, DYNA)), 0
+        self._store = RecordStore(np.zeros(1, DYNA))
         for name, value in (checked | {"user": -1}).items():
-            self._rows.records[name] = value
+            self._store.array[name] = value
         self._users, self._memory, self._fits = Labels("user", None), Memory.empty(), _NO_FITS
         self._tables: Values = np.zeros((0, 0, len(self._actions)))
         self._forbidden_by_table: dict[int, dict[Any, float]] = {}
@@ -198,13 +198,13 @@ class DynaLearner(Learner, RowView):
     def plan(self) -> None:
         """Make `planning_steps` updates from the current user's own model."""
         q = self._table()
-        steps.plan(self._rows.records, self._memory, self._pool, self._recency, q)
+        steps.plan(self._store.array, self._memory, self._pool, self._recency, q)
 
     @stock
     def rehearse(self, user: Hashable) -> None:
         """Make `planning_steps` updates to the current table from another user's model."""
         number, q = self._users.index(user), self._table()
-        replay(self._row, self._memory, q, number, self.planning_steps)
+        replay(self._record, self._memory, q, number, self.planning_steps)
 
     @stock
     def similarities(self) -> Values:
@@ -225,8 +225,8 @@ class DynaLearner(Learner, RowView):
         return matrix
 
     def _key_streams(self, run_seed: int, agent: int, purpose: str) -> None:
-        self._row["choice_stream"] = stream_for(run_seed, agent, purpose)
-        self._row["planning_stream"] = stream_for(run_seed, agent, "planning")
+        self._record["choice_stream"] = stream_for(run_seed, agent, purpose)
+        self._record["planning_stream"] = stream_for(run_seed, agent, "planning")
 
     def _table(self) -> Values:
         user = self._user
@@ -254,7 +254,7 @@ class DynaLearner(Learner, RowView):
         return self._pick_by(state, values, explores)
 
     def _pick_by(self, state: int, values: Values | None, explores: bool) -> int:
-        q, records = self._table(), self._rows.records
+        q, records = self._table(), self._store.array
         values = q[state] if values is None else values
         return steps.choose_action(records, self._memory, self._pool, q, state, values, explores)
 
@@ -265,14 +265,14 @@ class DynaLearner(Learner, RowView):
         steps.observe(*self._arrays_for(state, action), reward, next_state, done)
         self.plan()
 
-    def _arrays_for(self, state: int, action: int) -> tuple[Any, ...]:
+    def _arrays_for(self, state: int, action: int) -> tuple[Any, Memory, Any, Any, Any, Values]:
         """Return what `steps.observe` needs to credit an action, with room for its outcome."""
         q = self._table()
         DynaLearner._state.write(self, state)
         DynaLearner._action.write(self, action)
         if not vars(self).pop("_has_room", False):  # Set by a step that has seen it so.
             self._make_room_for_an_outcome()
-        return self._rows.records, self._memory, self._pool, self._recency, self._fits, q
+        return self._store.array, self._memory, self._pool, self._recency, self._fits, q
 
     def _make_room_for_an_outcome(self) -> None:
         while is_full(self._memory.usage, capacity := len(self._memory.successors)):

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_learners.jit.compiling import loop, part, rule
-from mesa_learners.jit.rows import row_type
+from mesa_learners.jit.records import record_type
 
-PAIR = row_type(first="u4", width="u4", visits="f8")
-TALLY = row_type(count="f8", reward="f8", continuation="f8")
-USAGE = row_type(outcomes="i8", widest="i8", visited="i8")
+PAIR = record_type(first="u4", width="u4", visits="f8")
+TALLY = record_type(count="f8", reward="f8", continuation="f8")
+USAGE = record_type(outcomes="i8", widest="i8", visited="i8")
 
 EVERYONE = 0
 """The group that all users belong to."""

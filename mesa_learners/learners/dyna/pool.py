@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mesa_learners.jit.rows import row_type
+from mesa_learners.jit.records import record_type
 from mesa_learners.learners.dyna.memory import enlarged
 
 VOTES, FIRST_GROUP, MAX_GROUPS = 1, 2, 34
@@ -14,7 +14,7 @@ VOTES, FIRST_GROUP, MAX_GROUPS = 1, 2, 34
 are alike, and that number bounds the cost of a step.
 """
 
-POOL = row_type(
+POOL = record_type(
     prior_weight="f8",
     enough_visits="f8",
     groups_users="i8",
@@ -39,7 +39,7 @@ POOL = row_type(
     scratch=f"{MAX_GROUPS}f8",
 )
 
-STATE = row_type(
+STATE = record_type(
     actions_tried="i8",
     edition="i8",
     # Squared deviations of rewards, from each outcome's mean and from each user's own mean.
@@ -52,7 +52,7 @@ STATE = row_type(
     endings_vary="i8",
 )
 
-WAYPOINT = row_type(
+WAYPOINT = record_type(
     explored="i8",
     route="i8",
     action="i8",
@@ -64,9 +64,9 @@ WAYPOINT = row_type(
     next_in_queue="i8",
 )
 
-ESTIMATE = row_type(reward="f8", observations="f8")
+ESTIMATE = record_type(reward="f8", observations="f8")
 
-USER = row_type(
+USER = record_type(
     steps="i8",
     unpaid="i8",
     group="i8",

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mesa_learners.learners.dyna.grouping import fill_evidence, fill_weights
+from mesa_learners.learners.dyna.grouping import fill_evidence
 from mesa_learners.learners.dyna.learner import DynaLearner
 from mesa_learners.learners.dyna.memory import EVERYONE
 from mesa_learners.learners.dyna.pool import MAX_GROUPS, Pool
@@ -74,7 +74,10 @@ class KindredLearner(PooledLearner):
 
     @stock
     def similarities(self) -> Values:
-        """Return, for each of `others`, the chance that the current user is like them."""
+        """Return, for each of `others`, the chance that the current user is like their group.
+
+        The alternative is being like the typical user, so ½ means that nothing tells them apart.
+        """
         others = self._current_fits()["user"]
         return self._likeness(self._user)[self._groups()[others]]  # type: ignore[no-any-return]
 
@@ -92,9 +95,7 @@ class KindredLearner(PooledLearner):
         return np.where(founded[users["group"]] <= users["regrouped"], users["group"], EVERYONE)
 
     def _likeness(self, user: int) -> Values:
-        """Return the weight that a user gives to each group's members, with `EVERYONE`'s."""
-        evidence, weights, pool = np.empty(MAX_GROUPS), np.empty(MAX_GROUPS), self._pool
-        fill_evidence(self._memory, pool, user, evidence)
-        fill_weights(pool, user, evidence, pool.totals["regroupings"].item(), weights)
-        weights[1:] += weights[EVERYONE]
-        return weights.clip(0, 1)
+        """Return the chance, from even odds, that a user is like each group and not like all."""
+        evidence = np.empty(MAX_GROUPS)
+        fill_evidence(self._memory, self._pool, user, evidence)
+        return np.asarray((1 + np.tanh(evidence / 2)) / 2)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.jit.compiling import loop, part
-from mesa_learners.jit.rows import Row
+from mesa_learners.jit.records import Record
 from mesa_learners.learners.dyna.grouping import (
     NEGLIGIBLE,
     SHRINKAGE,
@@ -27,14 +27,14 @@ FRESH_SWEEPS = 16
 
 
 @part
-def turn_to(pool: Pool, user: int) -> None:
+def turn_to(memory: Memory, pool: Pool, user: int) -> None:
     """Have the estimates be those of this user."""
     totals = pool.totals[0]
     if totals.estimated_user != user:
         totals.estimated_user = user
         totals.edition += 1
         if totals.groups_users:
-            reweigh(pool, user, 0.0)
+            reweigh(memory, pool, user, 0.0)
 
 
 @part
@@ -47,11 +47,11 @@ def count_reward(
         memory.tallies[user, outcome],
         memory.pooled[EVERYONE, outcome],
     )
-    if pooled.count >= 1:
+    # A reward that differs along with the ending is another goal, and is left to `count_ending`.
+    if pooled.count >= 1 and abs(pooled.continuation - pooled.count * (not done)) < TINY:
         spread.repeats += 1
         miss = reward - pooled.reward / pooled.count
         spread.squares += miss**2 * pooled.count / (pooled.count + 1)
-    # A reward that changes along with the ending is a change of goal, and not noise.
     if own.count > 0 and own.continuation == (not done):
         spread.own_repeats += 1
         spread.own_squares += (reward - own.reward) ** 2 * own.count / (own.count + 1)
@@ -59,7 +59,7 @@ def count_reward(
 
 @part
 def count_ending(memory: Memory, pool: Pool, user: int, outcome: int, done: bool) -> None:
-    """Note whether an ending disagrees with the earlier ones of its outcome, before it is tallied."""
+    """Note whether an ending, not yet tallied, disagrees with its outcome's earlier ones."""
     own, pooled = memory.tallies[user, outcome], memory.pooled[EVERYONE, outcome]
     reached = pool.states[memory.successors[outcome]]
     if own.count > 0:
@@ -93,8 +93,8 @@ def _has_acted_in(memory: Memory, pool: Pool, user: int, state: int) -> bool:
 
 
 @part
-def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: int) -> float:
-    """Return the chance that a state is no goal for a user: who has acted in it did not end there."""
+def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: Any) -> float:
+    """Return the chance that a state is no goal for a user. Nobody acts in a goal of their own."""
     weights, actions, chance = pool.totals[0].weights, len(pool.preferences), 0.0
     if _has_acted_in(memory, pool, user, state):
         return 1.0
@@ -107,7 +107,7 @@ def _chance_of_passing(memory: Memory, pool: Pool, user: int, state: int) -> flo
 
 
 @loop
-def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
+def estimate(memory: Memory, pool: Pool, user: int, number: Any) -> None:
     """Work out a user's chances and expected reward for a pair that someone has tried.
 
     The chances are in proportion to the user's own counts plus a prior: each group's counts,
@@ -137,7 +137,7 @@ def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
         count, reward, onward = 0.0, 0.0, 0.0
         for group in range(groups):
             if scales[group] > 0:
-                is_member = group == EVERYONE or group == own_group
+                is_member = (group == EVERYONE) | (group == own_group)
                 times, paid, went_on = others_sums(memory, group, outcome, user, is_member)
                 if group == EVERYONE and totals.groups_users:
                     times, paid, went_on = typical_sums(memory, outcome, user)
@@ -165,7 +165,7 @@ def estimate(memory: Memory, pool: Pool, user: int, number: int) -> None:
 
 @part
 def _learned_value(memory: Memory, pool: Pool, q: Any, state: Any) -> float:
-    """Return the best value among the actions that someone has tried, or 0 if there is none."""
+    """Return the best value among the allowed actions that someone has tried, or else 0."""
     actions = q.shape[1]
     if pool.states[state].actions_tried == actions:
         best = state_value(q, state)
@@ -179,17 +179,17 @@ def _learned_value(memory: Memory, pool: Pool, q: Any, state: Any) -> float:
 
 
 @part
-def _expected_value(learner: Row, memory: Memory, pool: Pool, q: Any, number: Any) -> float:
+def _expected_value(learner: Record, memory: Memory, pool: Pool, q: Any, number: Any) -> float:
     """Return r + discount × Σ P(s′) max Q(s′, ·) for a pair: 0 if untried, and −∞ if forbidden."""
-    pair, known = memory.pairs[number], pool.estimates[number]
-    future, first = 0.0, np.uint64(pair.first)
-    for outcome in range(first, first + np.uint64(pair.width)):
+    pair, future = memory.pairs[number], 0.0
+    for outcome in range(np.uint64(pair.first), np.uint64(pair.first) + np.uint64(pair.width)):
         future += pool.onward[outcome] * _learned_value(memory, pool, q, memory.successors[outcome])
-    return known.reward + learner.discount * future if q.flat[number] > -np.inf else -np.inf  # type: ignore[no-any-return]
+    value: float = pool.estimates[number].reward + learner.discount * future
+    return value if q.flat[number] > -np.inf else -np.inf
 
 
 @part
-def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: Any) -> None:
+def _back_up(learner: Record, memory: Memory, pool: Pool, q: Any, state: Any) -> None:
     """Set each of a state's actions to its expected value."""
     # An unsigned index spares Numba a test for a negative one.
     actions, edition = np.uint64(q.shape[1]), pool.totals[0].edition
@@ -215,9 +215,9 @@ def _back_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: Any) -> No
 
 
 @part
-def catch_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: int) -> None:
+def catch_up(learner: Record, memory: Memory, pool: Pool, q: Any, state: int) -> None:
     """Back up a state before a choice in it, if the weights of the groups have moved."""
-    turn_to(pool, learner.user)
+    turn_to(memory, pool, learner.user)
     totals = pool.totals[0]
     if (
         totals.groups_users
@@ -228,7 +228,7 @@ def catch_up(learner: Row, memory: Memory, pool: Pool, q: Any, state: int) -> No
 
 
 @loop
-def plan_afresh(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
+def plan_afresh(learner: Record, memory: Memory, pool: Pool, q: Any) -> None:
     """Work a table out again from zero, now that the user's goals are better known.
 
     A sweep carries a value far upward, but wears a wrong one down only by the discount.
@@ -240,12 +240,12 @@ def plan_afresh(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
 
 
 @part
-def plan_by_sweeping(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
+def plan_by_sweeping(learner: Record, memory: Memory, pool: Pool, q: Any) -> None:
     """Spend `planning_steps` backups on whole states: the one just left, and then all in turn.
 
     Backups that do not make up a whole state are saved for the next step.
     """
-    turn_to(pool, learner.user)
+    turn_to(memory, pool, learner.user)
     totals, actions = pool.totals[0], q.shape[1]
     if learner.planning_steps and memory.usage[0].visited:
         totals.saved_backups += learner.planning_steps - min(actions, learner.planning_steps // 2)
@@ -254,7 +254,7 @@ def plan_by_sweeping(learner: Row, memory: Memory, pool: Pool, q: Any) -> None:
 
 
 @loop
-def sweep(learner: Row, memory: Memory, pool: Pool, q: Any, state: int, further: int) -> None:
+def sweep(learner: Record, memory: Memory, pool: Pool, q: Any, state: int, further: Any) -> None:
     """Back up one state, and then so many further ones, going on from the last sweep."""
     place, visited = pool.totals[0].swept, memory.usage[0].visited
     for turn in range(further + 1):

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mesa_learners.jit.compiling import loop, part, rule
-from mesa_learners.jit.rows import Row, row_type
+from mesa_learners.jit.records import Record, record_type
 from mesa_learners.jit.streams import advance, random_bits, uniform
 from mesa_learners.learners.dyna.memory import READ_AHEAD, Memory
 from mesa_learners.learners.rules import largest, q_update
 
 DRAWN_AT_ONCE = 64
 
-DYNA = row_type(
+DYNA = record_type(
     choice_stream="u8",
     planning_stream="u8",
     user="i8",
@@ -87,7 +87,7 @@ def sample_outcome(tallies: Any, first: Any, width: Any, threshold: float) -> An
 
 
 @part
-def _draw_steps(learner: Row, memory: Memory, user: int, count: int) -> None:
+def _draw_steps(learner: Record, memory: Memory, user: int, count: int) -> None:
     """Draw pairs uniformly among those tried, and outcomes in proportion to their counts."""
     tried, totals, tallies = memory.tried[user], memory.totals[user], memory.tallies[user]
     n_tried, stream = np.uint64(memory.n_tried[user]), learner.planning_stream
@@ -105,7 +105,7 @@ def _draw_steps(learner: Row, memory: Memory, user: int, count: int) -> None:
 
 
 @loop
-def replay(learner: Row, memory: Memory, q: Any, user: int, updates: int) -> None:
+def replay(learner: Record, memory: Memory, q: Any, user: int, updates: int) -> None:
     """Make Q updates on steps drawn from one user's model (equations 3 to 5)."""
     tallies, rate, discount = memory.tallies[user], learner.learning_rate, learner.discount
     # In short loops of their own, the hashes are vectorized and successive steps overlap.
@@ -120,7 +120,7 @@ def replay(learner: Row, memory: Memory, q: Any, user: int, updates: int) -> Non
 
 
 @loop
-def replay_with_bonus(learner: Row, memory: Memory, recency: Recency, q: Any) -> None:
+def replay_with_bonus(learner: Record, memory: Memory, recency: Recency, q: Any) -> None:
     """Plan as Dyna-Q+ does (Sutton and Barto §8.3), with a reward of r + κ√τ.
 
     τ is the number of real steps since the action was last tried. An untried action of a
@@ -144,6 +144,6 @@ def replay_with_bonus(learner: Row, memory: Memory, recency: Recency, q: Any) ->
 
 
 @part
-def _draw(learner: Row) -> float:
+def _draw(learner: Record) -> float:
     learner.planning_stream = advance(learner.planning_stream)
     return uniform(learner.planning_stream)

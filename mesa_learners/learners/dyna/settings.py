@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from mesa_learners.jit.rows import Cell, RowView
+from mesa_learners.jit.records import HasRecord, RecordField
 from mesa_learners.learners.base import MAX_TABLE_BYTES
 from mesa_learners.learners.dyna.memory import TALLY
 from mesa_learners.learners.dyna.replay import DYNA
@@ -94,13 +94,15 @@ class Setting:
         self._definitions = definitions
 
     def __set_name__(self, _: type, name: str) -> None:
-        self._name, self._cell = name, Cell[Any](DYNA, name)
+        self._name, self._field = name, RecordField[Any](DYNA, name)
 
-    def __get__(self, learner: RowView | None, kind: type) -> Any:
-        return self if learner is None else self._cell.__get__(learner, kind)
+    def __get__(self, learner: HasRecord | None, kind: type) -> Any:
+        return self if learner is None else self._field.__get__(learner, kind)
 
-    def __set__(self, learner: RowView, value: Any) -> None:
-        self._cell.write(learner, getattr(self._definitions.check({self._name: value}), self._name))
+    def __set__(self, learner: HasRecord, value: Any) -> None:
+        self._field.write(
+            learner, getattr(self._definitions.check({self._name: value}), self._name)
+        )
 
 
 def check_size(users: int, pairs: int, outcomes: int = 0) -> None:

@@ -11,14 +11,14 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from mesa_learners.jit.compiling import loop, rule
-from mesa_learners.jit.rows import row_type
+from mesa_learners.jit.records import record_type
 from mesa_learners.learners.dyna.memory import Memory
 
 Measure = Literal["total-variation", "likelihood"]
 MEASURES = get_args(Measure)
 TOTAL_VARIATION, LIKELIHOOD = range(2)
 
-FIT = row_type(user="i8", score="i8", shared="i8", rehearsals="i8")
+FIT = record_type(user="i8", score="i8", shared="i8", rehearsals="i8")
 """Another user: the summed score of the pairs shared with this one, and their number."""
 
 SURPRISE_FLOOR = 0.01

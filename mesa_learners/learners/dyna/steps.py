@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.jit.compiling import part, rule
-from mesa_learners.jit.streams import advance, uniform_pair
+from mesa_learners.jit.streams import advance, remixed_bits, uniform_pair
 from mesa_learners.learners.dyna import exploring, grouping, pooling
 from mesa_learners.learners.dyna.memory import Memory, is_repeat, outcome_number, record
 from mesa_learners.learners.dyna.pool import VOTES, Pool
@@ -22,7 +22,7 @@ from mesa_learners.learners.dyna.replay import (
     state_value,
 )
 from mesa_learners.learners.dyna.similarity import ADD, REMOVE, add_scores
-from mesa_learners.learners.rules import GREEDY, choose
+from mesa_learners.learners.rules import GREEDY, choose, choose_greedily
 
 # Estimates are kept until the groups' weights have moved this much.
 _WEIGHT_TOLERANCE = 0.05
@@ -43,13 +43,16 @@ def choose_action(
     If it `explores`, a learner with a pool is greedy about what it has yet to find out.
     """
     learner = learners[0]
-    if pool is not None:  # noqa: SIM102 (Numba prunes only a test that stands alone.)
+    learner.choice_stream = advance(learner.choice_stream)
+    draw = uniform_pair(learner.choice_stream)[0]
+    if pool is not None:
         if explores:
             pooling.catch_up(learner, memory, pool, q, state)
             exploring.fill_preferences(memory, pool, q, learner.user, state, values)
             values = pool.preferences
-    learner.choice_stream = advance(learner.choice_stream)
-    return choose(values, GREEDY, learner.epsilon, uniform_pair(learner.choice_stream)[0])
+        # The quicker rule. It would give the paper's methods other numbers for a seed.
+        return choose_greedily(values, draw < learner.epsilon, remixed_bits(learner.choice_stream))
+    return choose(values, GREEDY, learner.epsilon, draw)
 
 
 @rule
@@ -73,14 +76,14 @@ def observe(
     user, state, action = learner.user, learner.state, learner.action
     pair, future = state * actions + action, 0.0 if done else state_value(q, successor)
     back_up(q, pair, reward, future, learner.learning_rate, learner.discount)
-    if pool is not None:
-        pool.states[state].actions_tried += memory.pairs[pair].width == 0
+    is_first_try = memory.pairs[pair].width == 0
     outcome = outcome_number(memory, state, action, actions, successor)
     rescores = learner.compares != 0 and not is_repeat(memory, user, pair, outcome, reward, done)
     if rescores:
         add_scores(memory, user, pair, learner.measure, fits, REMOVE)
     if pool is not None:
-        pooling.turn_to(pool, user)
+        pooling.turn_to(memory, pool, user)
+        pool.states[state].actions_tried += is_first_try
         pooling.count_reward(memory, pool, user, state, outcome, reward, done)
         pooling.count_ending(memory, pool, user, outcome, done)
         is_news = pooling.tells_of_goals(memory, pool, user, state, outcome, done)
@@ -103,7 +106,7 @@ def observe(
             if is_due:
                 grouping.regroup(memory, pool, user)
             if is_due or grouping.tells_users_apart(memory, pool, pair):
-                grouping.reweigh(pool, user, _WEIGHT_TOLERANCE)
+                grouping.reweigh(memory, pool, user, _WEIGHT_TOLERANCE)
             if is_news and learner.planning_steps:
                 pooling.plan_afresh(learner, memory, pool, q)
     return rescores

@@ -39,7 +39,7 @@ def to_arrays(learner: DynaLearner) -> Arrays:
         "tallies": structured_to_unstructured(memory.tallies[users, places[outcomes]]),
         "tried": np.column_stack([triers, tried]),
         "totals": memory.totals[triers, tried],
-        **{name: learner._rows.records[name] for name in (*_STREAMS, *_SETTINGS, "recency_bonus")},
+        **{name: learner._store.array[name] for name in (*_STREAMS, *_SETTINGS, "recency_bonus")},
         **_further_arrays(learner),
         **({} if learner._pool is None else {"onward": learner._pool.onward[places]}),
     }
@@ -79,7 +79,7 @@ def restore(learner: DynaLearner, arrays: Arrays, version: int) -> None:
     learner._make_room_for_an_outcome()
 
     for name in _STREAMS if version == 1 else (*_STREAMS, "recency_bonus"):
-        _fill(learner._rows.records[name], arrays, name)
+        _fill(learner._store.array[name], arrays, name)
     for name in _SETTINGS[:3] if version == 1 else _SETTINGS:
         setattr(learner, name, arrays[name].item())
     for name, array in _further_arrays(learner).items() if version > 1 else ():
