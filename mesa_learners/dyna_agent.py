@@ -123,9 +123,10 @@ class DynaAgent(LearningAgent, Watched):
     ) -> None:
         """Learn from the last action, and then from the model of the user who is picked."""
         super().learn(reward, next_state, others, done, allowed, payoffs)
-        self.rehearsed, fits = None, self.learner._current_fits()
-        if not self._is_learning():
+        self.rehearsed = None
+        if not self._is_learning() or self.evaluation is _NO_SIMILARITIES:
             return
+        fits = self.learner._current_fits()
         if self.controller.similarities.shape != fits.shape:
             raise ValueError(
                 f"{type(self).__name__}.evaluate should return a number for each of "
@@ -138,7 +139,10 @@ class DynaAgent(LearningAgent, Watched):
 
     @stock
     def evaluate(self, others: Sequence[Any]) -> Any:
-        """Return the `similarity` of each of `learner.others`; 1 where it would go unread."""
+        """Return the `similarity` of each of `learner.others`.
+
+        For a controller that picks blindly it is 1, and for one that picks nobody it is empty.
+        """
         if is_stock(self, "similarity"):
             is_stock_controller = self.controller.is_stock()
             return self._stock_evaluation() if is_stock_controller else self.learner.similarities()
@@ -177,7 +181,7 @@ class DynaAgent(LearningAgent, Watched):
         """Learn from a step of the current user in one compiled call. The agent must be stock."""
         learner: DynaLearner = self._learner
         controller = self._controller
-        similarities = _NO_SIMILARITIES if controller.rule == NOBODY else self._stock_evaluation()
+        similarities = self._stock_evaluation()
         arrays = learner._arrays_for(state, action)
         # Written to `vars`, since `Watched.__setattr__` would show in the time of a step.
         if not learn_and_rehearse(*arrays, controller._store.array, similarities, *outcome):
@@ -187,6 +191,8 @@ class DynaAgent(LearningAgent, Watched):
             self._note_rehearsed()
 
     def _stock_evaluation(self) -> Any:
+        if self._controller.rule == NOBODY:
+            return _NO_SIMILARITIES
         if self._controller.rule < BY_ROULETTE:
             return np.ones(len(self._learner._current_fits()))
         return self._learner.similarities()

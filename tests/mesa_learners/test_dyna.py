@@ -458,3 +458,16 @@ def test_kindred_rules_out_a_goal_that_a_users_group_has_passed_through():
     tell(learner, "like bo", *[("s", 0, 0, "y")] * 3)
     learner.choose("east")
     assert learner.values("east")[0] < 1
+
+
+@pytest.mark.parametrize(
+    ("step", "similarity"),
+    [((2, "x"), 1), ((10, "x"), 1 - 4 / 8), ((2, "x", True), 1 / 2), ((2, "y"), 1 / 2)],
+)
+def test_similarity_follows_a_second_try(step, similarity):
+    learner = DynaLearner(1)
+    for user in ("ann", "bo"):
+        tell(learner, user, ("s", 0, 2, "x"))
+    assert learner.similarities() == [1]
+    tell(learner, "bo", ("s", 0, *step))
+    assert learner.similarities() == pytest.approx([similarity])
