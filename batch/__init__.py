@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         shares_figure,
     )
     from batch.reporting.report import write_report
+    from batch.reporting.responses import mean_response, response_figure
     from batch.running.runner import RunsFailedError, run, run_study
     from batch.storing.manifest import FolderError
     from batch.storing.spreadsheets import to_csv
@@ -39,7 +40,9 @@ _HOMES = {
     "invade": "invading",
     "invasion_figure": "reporting.invasion_figures",
     "line_styles": "reporting.figures",
+    "mean_response": "reporting.responses",
     "phase_diagram": "reporting.figures",
+    "response_figure": "reporting.responses",
     "run": "running.runner",
     "run_study": "running.runner",
     "scatter_figure": "reporting.figures",
@@ -62,7 +65,9 @@ __all__ = [
     "invade",
     "invasion_figure",
     "line_styles",
+    "mean_response",
     "phase_diagram",
+    "response_figure",
     "run",
     "run_study",
     "scatter_figure",

@@ -163,7 +163,9 @@ def invade(
 
 
 @main.command()
-@click.argument("model", type=click.Choice(PAPERS, case_sensitive=False), required=False)
+@click.argument(
+    "model", type=click.Choice((*PAPERS, "pricing"), case_sensitive=False), required=False
+)
 @click.option(
     "--runs",
     type=click.IntRange(1),
@@ -173,7 +175,7 @@ def invade(
 @click.option(
     "--out",
     type=_NEW_FOLDER,
-    help="Write to commons/ and maze/ in this folder; by default in ./reproduction.",
+    help="Write to a folder for each paper in this one; by default in ./reproduction.",
 )
 @click.option(
     "--set",
@@ -195,7 +197,7 @@ def reproduce(
     scheduler: str | None,
     no_replay: bool,
 ) -> None:
-    """Run one paper's experiment, or both, and print the findings."""
+    """Run a paper's experiment and print the findings; by default those of commons and maze."""
     if model is None and workers != 1 and scheduler is None:
         click.get_current_context().with_resource(_compiling_maze())
     from batch.papers import reproduce as papers

@@ -1,4 +1,4 @@
-"""The two papers' experiments, and what their results say."""
+"""The papers' experiments, and what their results say."""
 
 import contextlib
 import re
@@ -12,6 +12,7 @@ from batch.describing.experiment import Experiment
 from batch.describing.settings import read_toml
 from batch.describing.size import counted
 from batch.models.finding import find_model
+from batch.papers.pricing import pricing_findings
 from batch.reporting.figures import curves_figure
 from batch.reporting.report import save_figure
 from batch.storing.spreadsheets import to_csv
@@ -76,7 +77,8 @@ def folder_name(paper: str, runs: int | None, changes: Mapping[str, Any]) -> str
 def write_findings(results: Results) -> str:
     """Write a paper's own figures and tables into its folder, and return its findings as text."""
     results.read_ahead(results.settings.report.measures)
-    find = _commons_findings if results.settings.model == "commons" else _maze_findings
+    finders = {"commons": _commons_findings, "maze": _maze_findings}
+    find = finders.get(results.settings.model, pricing_findings)
     findings = "\n\n".join(find(results))
     write_whole(results.folder / "findings.txt", findings + "\n")
     return findings

@@ -33,9 +33,14 @@ class LogitMarket:
         appeal = float(self.appeal(price))
         return appeal / (1 + self.n_firms * appeal)
 
-    def profit(self, price: float) -> float:
+    def common_profit(self, price: float) -> float:
         """Return what each firm earns if all charge one price."""
         return (price - self.cost) * self.sales(price)
+
+    def profits(self, prices: Numbers, rivals_appeal: float | Numbers) -> Numbers:
+        """Return what each price earns against rivals whose w add up to `rivals_appeal`."""
+        appeal = self.appeal(prices)
+        return (prices - self.cost) * appeal / (1 + appeal + rivals_appeal)
 
     def equilibrium_price(self, cartel_size: int) -> float:
         """Return the p at which (p − cost) × (1 − cartel_size × sales) = μ.

@@ -128,8 +128,13 @@ class Pricing(GameModel):
     def reward_range(self) -> tuple[float, float]:
         """Return the least and the largest profit."""
         rivals = (self.market.n_firms - 1) * self.appeal[[0, -1], None]
-        profits = (self.prices - self.market.cost) * self.appeal / (1 + self.appeal + rivals)
+        profits = self.market.profits(self.prices, rivals)
         return float(profits.min()), float(profits.max())
+
+    def best_reply(self, firm: int) -> int:
+        """Return the action that would have earned a firm most in the last cycle."""
+        rivals = self.appeal[np.delete(self.snapshot()["action"], firm)].sum()
+        return int(self.market.profits(self.prices, rivals).argmax())
 
     @property
     def profit_gain(self) -> float:
@@ -139,5 +144,5 @@ class Pricing(GameModel):
     def final_measures(self) -> dict[str, float]:
         """Return `profit_gain`, and `cycle_length`, which is 0 if play does not repeat itself."""
         length, profit = limit_cycle(self)
-        nash, monopoly = map(self.market.profit, (self.nash_price, self.monopoly_price))
+        nash, monopoly = map(self.market.common_profit, (self.nash_price, self.monopoly_price))
         return {"profit_gain": (profit - nash) / (monopoly - nash), "cycle_length": length}
