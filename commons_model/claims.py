@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import stats
+
+from mesa_learners.statistics import margin
 
 WINDOWS = {
     "start": range(20),
@@ -86,11 +87,9 @@ def _compare(
     quantity: str, values: "pd.Series[float]", above: float = -math.inf, below: float = math.inf
 ) -> Comparison:
     values = values.dropna()
-    margin = math.inf
-    if len(values) > 1:
-        margin = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
+    half = float(margin(values.std(), len(values))) if len(values) > 1 else math.inf
     mean = float(values.mean())
-    return Comparison(quantity, mean, mean - margin, mean + margin, above, below)
+    return Comparison(quantity, mean, mean - half, mean + half, above, below)
 
 
 def _change(

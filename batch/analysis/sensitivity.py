@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batch.analysis.statistics import CONFIDENCE
+from mesa_learners.statistics import CONFIDENCE
 
 INDEX_COLUMNS = tuple(
     index + end for index in ("first_order", "total") for end in ("", "_low", "_high")
