@@ -3,7 +3,7 @@
 import inspect
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,13 +18,14 @@ from batch.models.adapter import (
     ShouldStop,
     may_end_itself,
 )
-from batch.models.annotations import list_depth, outer_types
+from batch.models.annotations import depth_of, list_depth, outer_types
 from batch.models.columns import count_rows, join
 from batch.models.stepping import Reader, collector_of, step_through
 from batch.models.thinning import KeptRows, MeanRows, averaged
-from mesa_learners import LearningModel, ParameterError
+from mesa_learners import GameModel, LearningModel, ParameterError, Parameters
 from mesa_learners.collector import RowCollector
 from mesa_learners.model import Columns
+from mesa_learners.overrides import is_stock
 
 # Steps that are held in memory before the recording interval thins them.
 _MAX_BLOCK_STEPS = 100_000
@@ -49,6 +50,7 @@ class LearningAdapter(Adapter):
             for name, field in self._fields.items()
             if isinstance(field.json_schema_extra, dict) and field.json_schema_extra.get("path")
         )
+        self._built: dict[Hashable, Shape] = {}
         # The condition that ran last, and the steps of it that fit in a block.
         self._pace: tuple[Mapping[str, Any] | None, int] = (None, 1)
 
@@ -78,7 +80,10 @@ class LearningAdapter(Adapter):
     def check(
         self, values: Mapping[str, Any], seed: int, recording: Recording
     ) -> tuple[dict[str, Any], Shape]:
-        """Build the model, since some faults show only then."""
+        """Build the model, since some faults show only then, unless its like has been built."""
+        likeness = self._likeness(values)
+        if likeness in self._built:
+            return self._as_read(values, self.model.Parameters.check(values)), self._built[likeness]
         try:
             model = self.model(run_seed=seed, **values)
         except ParameterError:
@@ -90,17 +95,34 @@ class LearningAdapter(Adapter):
         may_end = model.max_steps is None and (model.ends_by_itself or may_end_itself(model))
         if steps is None and not may_end:
             raise ParameterError({"steps": "is missing. This model does not end by itself."})
-        read = {name: getattr(model.parameters, name) for name in values if name in self._fields}
-        plain = {
-            name: value for name, value in read.items() if isinstance(value, str | int | float)
-        }
         collected = getattr(collector_of(model), "model_vars", ())
         measures = (*model.columns[1:], *collected)
         if not set(measures) >= set(recording.measures):
             measures += (*model.final_measures(), *_attributes(model, recording))
-        return {**values, **plain}, Shape(
-            steps, may_end, len(model.agents), model.columns, measures
-        )
+        # A game makes its agents' objects only when they are asked for.
+        size = model.parameters.n_agents if isinstance(model, GameModel) else len(model.agents)
+        shape = Shape(steps, may_end, size, model.columns, measures)
+        if likeness is not None:
+            self._built[likeness] = shape
+        return self._as_read(values, model.parameters), shape
+
+    def _likeness(self, values: Mapping[str, Any]) -> Hashable:
+        """Return what the mixes of a game share that differ only in their proportions, or None."""
+        if not (issubclass(self.model, GameModel) and is_stock(self.model, "__init__")):
+            return None
+        # A list of values may have to fit the number of agents of a type.
+        if ":" not in str(values.get("agent_type")) or any(map(depth_of, values.values())):
+            return None
+        parameters = self.model.Parameters.check(values)
+        types = tuple((name, count > 0) for name, count in parameters.whole_mix)
+        return types, parameters.n_agents, repr({**values, "agent_type": None})
+
+    def _as_read(self, values: Mapping[str, Any], parameters: Parameters) -> dict[str, Any]:
+        read = {name: getattr(parameters, name) for name in values if name in self._fields}
+        plain = {
+            name: value for name, value in read.items() if isinstance(value, str | int | float)
+        }
+        return {**values, **plain}
 
     def warm_up(self, values: Mapping[str, Any], steps: int | None) -> float:
         """Run a model briefly, so that workers find its compiled code on disk, and time another."""

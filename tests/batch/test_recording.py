@@ -204,7 +204,7 @@ class Doubled:
         return time, *(2 * value for value in measures)
 
 
-@pytest.mark.parametrize("base", [MazeModel])
+@pytest.mark.parametrize("base", [MazeModel, CommonsModel])
 @pytest.mark.parametrize("change", [Shocked, Stopping, Doubled])
 def test_a_subclass_gives_what_mesa_gives(base, change):
     if change is Shocked and not hasattr(mesa.Model, "schedule_event"):
