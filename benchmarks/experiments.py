@@ -127,6 +127,15 @@ def _own_cost(quick: bool) -> Iterator[Result]:
     yield Result("The runner's own CPU time for a run of 30 rows", 1e6 * seconds / runs, "µs")
 
 
+def _invasion(quick: bool) -> Iterator[Result]:
+    """Time `invade` with its defaults, from the command to the report."""
+    types = list(find_model("commons").types)[: 8 if quick else None]
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = command("invade", "commons", *types, "--out", folder, "--workers", 2).seconds
+    name = f"Invasions among {len(types)} commons types, two workers"
+    yield Result(name, seconds, "s", at_most=None if quick else 120)
+
+
 def measure(quick: bool) -> list[Result]:
     """Return the figures. `quick` uses a tenth of the runs, and times all types in one study."""
-    return [*_own_cost(quick), *_large_study(quick), *_every_type(quick)]
+    return [*_own_cost(quick), *_large_study(quick), *_every_type(quick), *_invasion(quick)]

@@ -163,6 +163,12 @@ class Invasion:
         """The types that none is shown to invade, but whose runs are too few to rule it out."""
         return [name for name in self._unbeaten() if self.mutants(name, UNDECIDED)]
 
+    @property
+    def coexisting(self) -> list[tuple[str, str]]:
+        """The pairs in which each type invades the other, in both orders."""
+        edges = self.graph().edges
+        return [(one, other) for one, other in edges if (other, one) in edges]
+
     def _unbeaten(self) -> list[str]:
         return [name for name in self.types if not self.mutants(name)]
 
@@ -207,6 +213,11 @@ class Invasion:
                 f"With rare mutation, {listed(leaders)} {holds} the population "
                 f"{shares[0]:.1%} of the time."
             )
+            if partners := [other for one, other in self.coexisting if one == leaders[0]]:
+                sentences.append(
+                    f"But {leaders[0]} may coexist with {listed(partners, 'or')}, as each invades "
+                    "the other, and the shares leave that out."
+                )
         if open_cases := int((self.pairs["outcome"] == UNDECIDED).sum()):
             sentences.append(
                 f"Undecided: {open_cases:,} of {counted(len(self.pairs), 'invasion')}."

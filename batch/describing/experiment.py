@@ -4,12 +4,13 @@ import fnmatch
 import hashlib
 import json
 import os
+import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from batch.describing.inputs import InputFile, locate
+from batch.describing.inputs import InputFile, graphs_as_files, locate
 from batch.describing.settings import Settings, read_toml
 from batch.describing.size import checked_size
 from batch.describing.sweeps import Sweep, flatten
@@ -37,11 +38,13 @@ class Experiment:
         design: The key at each point of the sweep. Points that round alike share one.
         columns: The columns that the model will record, where they are known beforehand.
         size: The size of the study.
+        graphs: The contents of the files that stand for NetworkX graphs, by name.
         files: The file that each path among the parameters stands for.
     """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         model: Any = values.get("model")
+        values, self.graphs = graphs_as_files(values)
         settings = Settings.check(
             {**values, "model": model_name(model)} if is_model(model) else values
         )
@@ -73,7 +76,12 @@ class Experiment:
         self.conditions: dict[str, dict[str, Any]] = {}
         self._shapes: list[Shape] = []
         self._first_seed = settings.first_seed
-        self.design = [self._add(condition) for condition in self.sweep]
+        with tempfile.TemporaryDirectory() as scratch:
+            paths = {
+                name: file.copy_into(Path(scratch)) if name in self.graphs else file.path
+                for name, file in self.files.items()
+            }
+            self.design = [self._add(condition, paths) for condition in self.sweep]
         self.size = checked_size(settings, self._shapes)
         self.columns = tuple(dict.fromkeys(name for each in self._shapes for name in each.columns))
         self._refuse_unknown_measures()
@@ -90,7 +98,7 @@ class Experiment:
 
     def portable_settings(self) -> Settings:
         """Return the settings, with the full path of `folder` if anything is found there."""
-        names = list(self.files)
+        names = [name for name in self.files if name not in self.graphs]
         if ":" in self.settings.model:
             module = self.settings.model.partition(":")[0].partition(".")[0]
             names += [module, f"{module}.py"]
@@ -128,10 +136,13 @@ class Experiment:
             if isinstance(value, str) and value != self.adapter.defaults[name]
             if os.path.isfile(folder / value)
         }
-        return {value: InputFile.read(path) for value, path in paths.items()}
+        if self.graphs and "graph" not in self.adapter.paths:
+            raise ParameterError({"graph": "only a game takes a NetworkX graph in an experiment"})
+        made = {name: InputFile(Path(name), contents) for name, contents in self.graphs.items()}
+        return {value: InputFile.read(path) for value, path in paths.items()} | made
 
-    def _add(self, condition: dict[str, Any]) -> str:
-        adapter, paths = self.adapter, {name: file.path for name, file in self.files.items()}
+    def _add(self, condition: dict[str, Any], paths: Mapping[str, Path]) -> str:
+        adapter = self.adapter
         located = locate(condition, adapter.paths, paths)
         values, shape = adapter.check(located, self._first_seed, self.recording)
         values |= {name: condition[name] for name in adapter.paths if name in condition}

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from batch.describing.experiment import Experiment
+from batch.describing.inputs import graphs_as_files
 from batch.describing.settings import Settings
 from batch.describing.size import MAX_CONDITIONS
-from batch.describing.sweeps import Sweep, flatten
+from batch.describing.sweeps import flatten, is_swept
 from batch.models.finding import adapter_for, find_model, is_model, model_name, model_names
 from mesa_learners import GameModel, ParameterError
 from mesa_learners.games.kinds import settings_of
@@ -40,8 +41,11 @@ def pairings(
     """Return the experiment that plays some types, or all of a game's, against each other."""
     game = _game(model)
     name = model if isinstance(model, str) else model_name(game)
-    settings = Settings.check({"model": name, "steps": steps, "parameters": dict(parameters)})
-    values = _single_values(game, settings)
+    keys, graphs = graphs_as_files({"model": name, "steps": steps, "parameters": dict(parameters)})
+    settings, adapter = Settings.check(keys), adapter_for(game)
+    _refuse_held(values := flatten(settings.parameters, adapter))
+    if graphs:
+        values["graph"] = parameters["graph"]
     fields = {key: value for key, value in values.items() if key in game.Parameters.model_fields}
     checked = game.Parameters.check(fields)
     if checked.n_agents < 2:
@@ -53,6 +57,11 @@ def pairings(
     # Fixation chances go by the numbers alone, so payoffs are means over the placements.
     values.setdefault("placement", "random")
     values |= {key: held for key, held in _HELD.items() if getattr(checked, key) != held}
+    # Nothing but the mix is swept: a list or a range means what it does to the game itself.
+    values = {
+        key: [value] if isinstance(value, dict) or is_swept(key, value, adapter) else value
+        for key, value in values.items()
+    }
     steps = settings.steps or (None if checked.stop_when_stable else _USUAL_STEPS)
     return Experiment(
         {
@@ -91,19 +100,13 @@ def _game(model: str | type[Any]) -> type[GameModel]:
     return game
 
 
-def _single_values(game: type[GameModel], settings: Settings) -> dict[str, Any]:
-    """Return the user's parameters, if each has one value and is theirs to set."""
-    adapter = adapter_for(game)
-    values = flatten(settings.parameters, adapter)
+def _refuse_held(values: Mapping[str, Any]) -> None:
+    """Refuse the parameters that are not the user's to set."""
     for name, value in values.items():
         if name == "agent_type":
             raise ParameterError({name: "is made from the types that you name"})
         if _HELD.get(name, value) != value:
             raise ParameterError({name: f"must stay {_HELD[name]!r} while payoffs are measured"})
-        one = settings.model_copy(update={"parameters": {name: value}})
-        if isinstance(value, dict) or Sweep(one, adapter).lists[name] != [value]:
-            raise ParameterError({name: "takes one value here; run `invade` once for each"})
-    return values
 
 
 def _type_names(types: Sequence[str], known: Any) -> list[str]:

@@ -64,7 +64,7 @@ class Sweep:
                 self.ranges[name] = Range.check_within(name, {"whole": whole} | value)
             elif value == []:
                 raise ParameterError({name: "the list is empty, so there is nothing to run"})
-            elif isinstance(value, list) and not _is_one_value(value, adapter.list_depth(name)):
+            elif is_swept(name, value, adapter):
                 self.lists[name] = value
             else:
                 self.lists[name] = [value]
@@ -146,5 +146,10 @@ def _is_range(value: Any) -> bool:
     return isinstance(value, dict) and bool(value.keys() & {"low", "high", "min", "max"})
 
 
-def _is_one_value(values: list[Any], depth: int) -> bool:
-    return depth_of(values) <= depth and not any(isinstance(value, str) for value in values)
+def is_swept(name: str, value: Any, adapter: Adapter) -> bool:
+    """Say whether a parameter's value is a list of values, and not one value that is a list."""
+    if not (isinstance(value, list) and value) or adapter.is_row(name, value[0]):
+        return False
+    return depth_of(value) > adapter.list_depth(name) or any(
+        isinstance(each, str) for each in value
+    )

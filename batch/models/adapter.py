@@ -115,6 +115,10 @@ class Adapter(abc.ABC):
     def list_depth(self, name: str) -> int:
         """Return how deeply lists nest in one value of a parameter. A deeper list is swept."""
 
+    def is_row(self, name: str, item: Any) -> bool:
+        """Say whether an item of a parameter's list can only be a row of one matrix."""
+        return False
+
     def is_group(self, name: str) -> bool:
         """Say whether a table of this name stands for parameters called `name.key`."""
         return False

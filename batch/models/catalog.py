@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from batch.models.finding import find_model
-from mesa_learners import LearningModel, Parameters
+from mesa_learners import GameAgent, GameModel, LearningModel, Parameters
+from mesa_learners.games.fixed_actions import FixedAction
+from mesa_learners.games.kinds import settings_of
 
 
 def describe_models(names: Sequence[str], width: int) -> str:
@@ -37,10 +39,25 @@ def _tables(model: type[Any]) -> dict[str, dict[str, str]]:
     type_parameter = getattr(model, "type_parameter", None)
     names = sorted(model.Parameters.model_fields, key=lambda each: each != type_parameter)
     types = getattr(model, "types", {})
-    return {
+    tables = {
         f"values of {type_parameter}": {name: summary(entry) for name, entry in types.items()},
         "parameters": {name: _describe_parameter(model.Parameters, name) for name in names},
     }
+    if issubclass(model, GameModel):
+        tables["types' own settings, written SETTING or TYPE.SETTING"] = _type_settings(model)
+    return tables
+
+
+def _type_settings(game: type[GameModel]) -> dict[str, str]:
+    """Return the settings that are no parameters: the plain agent's once, and then each type's."""
+    usual = [name for name in settings_of(GameAgent) if name not in game.Parameters.model_fields]
+    rows = {"most types": ", ".join(usual)}
+    for name, agent_type in game.types.items():
+        known = (*usual, *game.Parameters.model_fields)
+        own = [each for each in settings_of(agent_type) if each not in known]
+        if own and not issubclass(agent_type, FixedAction):
+            rows[name] = ", ".join(own)
+    return rows
 
 
 def allowed_values(parameters: type[Parameters], name: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pydantic
 
 from batch.models.adapter import (
     AGENT_ID,
@@ -65,6 +66,16 @@ class LearningAdapter(Adapter):
             return 0
         # A text parameter may take numbers in a list too, as the maze's `start = [2, 0]` does.
         return max(list_depth(self._fields[name].annotation), int(str in kinds))
+
+    def is_row(self, name: str, item: Any) -> bool:
+        """Say whether a text parameter refuses a list of numbers, as a game's `payoffs` does."""
+        if self._kinds(name) != {str} or depth_of(item) != 1:
+            return False
+        try:
+            self.model.Parameters.model_validate({name: item})
+        except pydantic.ValidationError as error:
+            return any(detail["loc"] == (name,) for detail in error.errors())
+        return False
 
     def _kinds(self, name: str) -> set[Any]:
         return outer_types(self._fields[name].annotation) if name in self._fields else set()

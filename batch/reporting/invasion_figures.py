@@ -166,7 +166,9 @@ def fixation_figure(
     axis.grid(False)
     canvas.set_height(0.85 * canvas.figure.get_figwidth())
     canvas.label(axis, {}, "mutant (● invades, = neutral, ? undecided)", "resident")
-    canvas.color_bar(image, f"fixation chance (neutral: {neutral:.2g})")
+    canvas.color_bar(image, "fixation chance")
+    ticks = {0: "0", neutral: f"{neutral:.2g}, drift", 1: "1"}
+    image.colorbar.set_ticks(list(ticks), labels=list(ticks.values()))  # type: ignore[union-attr]
     return canvas.figure
 
 

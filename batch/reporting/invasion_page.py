@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from batch.analysis.invasion import Invasion
+from batch.analysis.wording import listed
 from batch.reporting import invasion_figures as figures
 from batch.reporting.colors import pair_colors
 
@@ -41,7 +42,7 @@ def pictures(invasion: Invasion) -> Iterator[tuple[str, str, Figure]]:
     is_small = len(invasion.types) <= figures.MAX_TYPES_IN_A_CIRCLE
     caption = (
         "An arrow leads from a resident type to a type whose lone mutant earns more than the "
-        "residents beside it. No type invades one in bold. Percentages are long-run shares."
+        "residents beside it. Bold marks a type that none invades. Percentages are long-run shares."
     )
     if not is_small:
         caption += " An upward arrow is left out where a chain of others leads the same way."
@@ -76,6 +77,12 @@ def diagrams(invasion: Invasion) -> Iterator[Diagram]:
         levels = np.linspace(_HEIGHT, 0, len(ticks)).round(1).tolist()
         up = [(level, f"{tick:.6g}") for level, tick in zip(levels, ticks, strict=True)]
         yield Diagram(lines, across, up, [rows[pair[::-1]], rows[pair]])
+
+
+def coexisting(invasion: Invasion) -> str:
+    """Return the pairs in which each type invades the other, in words, or ""."""
+    pairs = [f"{one} with {other}" for one, other in invasion.coexisting if one < other]
+    return f"{len(pairs)} pairs do" if pairs[3:] else f"does {listed(pairs)}" if pairs else ""
 
 
 def tables(invasion: Invasion) -> dict[str, pd.DataFrame]:

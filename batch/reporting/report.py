@@ -109,7 +109,8 @@ def _write_invasion(invasion: Invasion) -> Path:
         invasion=invasion,
         pictures=[_picture(folder, *each) for each in invasion_page.pictures(invasion)],
         diagrams=invasion_page.diagrams(invasion),
-        is_interpolated=invasion.payoffs["count"].nunique() < invasion.n_agents,
+        is_interpolated=len(invasion.schelling(*invasion.types[:2])) < 2 * invasion.n_agents,
+        mutual=invasion_page.coexisting(invasion),
         chance=chance,
     )
 

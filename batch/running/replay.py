@@ -57,6 +57,9 @@ class Replayer:
         parts = [(key, part) for key, files in self._store.parts.items() for part in files]
         covered: set[tuple[str, str]] = set()
         needed = [place for place in parts if not self._is_covered(place[0], covered)]
+        # A value that is written out overrides an agent type's own, even if it is the default.
+        restated = [(key, self._store.parts[key][0]) for key in self._store.restated]
+        needed += [place for place in restated if place not in needed]
         for key, part in needed:
             self._check_stored(key, part, part.runs[0])
         ends = np.cumsum([0, *(len(part.runs) for _, part in parts)]).tolist()
@@ -101,9 +104,11 @@ class Replayer:
         if problem := self._problem(key, run, self._read(part)):
             known = self._store.manifest.versions
             versions = changed_versions(known[-1], Origin.here(()).versions) if known else ""
+            names = " or ".join(self._store.restated.get(key, ()))
+            naming = f"Leaving {names} out may differ from giving its default. Or else: "
             raise FolderError(
                 f"{self._store.folder} holds runs that no longer repeat: {problem}\n"
-                "The model, an agent type or a data file has changed"
+                f"{naming if names else ''}The model, an agent type or a data file has changed"
                 f"{f', or it is due to {versions}' if versions else ''}. Undo the change to go on, "
                 f"or name another folder; the stored runs can still be read. {_OVERRIDE}"
             )

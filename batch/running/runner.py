@@ -136,7 +136,7 @@ def run_study(
             replayer.check_stored()
         if store.parts and cancelled():
             return Results(out)  # The check may be unfinished, so the folder stays as it is.
-        store.begin()
+        store.begin(experiment.graphs)
         dispatcher = Dispatcher(experiment, store, recording)
         try:
             with _reporting(progress, total - dispatcher.left, total) as report:

@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -110,11 +110,13 @@ class Store:
         manifest: The experiment, as it stands in this folder.
         cells: Each condition's parameters as they stand in the tables.
         parts: The files in results/ whose runs are stored whole, by condition.
+        restated: For stored conditions, the defaults that are written out now or were before.
     """
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
         self.parts: dict[str, list[StoredPart]] = {}
+        self.restated: dict[str, list[str]] = {}
         if (folder / FILE_NAME).exists():
             self._continue_from(Manifest.read(folder))
         self.cells = parameter_cells(self.manifest.conditions)
@@ -133,6 +135,8 @@ class Store:
         for key, files in parts.items():
             if whole := [part for part in files if not Contents.of(part, old).lost]:
                 self.parts[key] = whole
+                if names := old.conditions[key].keys() ^ self.manifest.conditions[key].keys():
+                    self.restated[key] = sorted(names)
 
     def missing(self) -> list[tuple[str, range]]:
         """Return the stretches of runs that are not stored, each with its condition's key."""
@@ -146,10 +150,12 @@ class Store:
             gaps += [(key, runs) for runs in map(range, starts, stops) if runs]
         return gaps
 
-    def begin(self) -> None:
-        """Write the experiment, and remove the files of runs that are stored only in part."""
+    def begin(self, graphs: Mapping[str, bytes]) -> None:
+        """Write the experiment and its graphs, and remove the runs that are stored only in part."""
         self._write_manifest()
         self._write_experiment()
+        for name, contents in graphs.items():
+            write_whole(self.folder / name, contents)
         (self.folder / "results").mkdir(exist_ok=True)
         whole = {part.path.name for parts in self.parts.values() for part in parts}
         for table in table_names(self.folder):

@@ -73,6 +73,7 @@ def test_list_shows_types_and_parameters(command, plugin):
     output = " ".join(command("list", "--plugin", plugin).output.split())
     assert "shifted Learns from its reward and a constant." in output
     assert "mula-roulette" in output
+    assert "inequity-averse envy, guilt" in output
     assert 'Default: "latest". Allowed: latest, previous, raw.' in output
 
 

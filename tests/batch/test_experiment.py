@@ -103,6 +103,8 @@ def test_toml_text_repeats_the_experiment():
         ({"parameters": {"discount": {"low": 0, "high": 0.5}}}, "samples", "is missing"),
         ({"parameters": {"discount": {"low": 0, "hi": 0.5}}}, "discount.hi", "'high'"),
         ({"parameters": {"discount": {"low": 0.5, "high": 0}}}, "discount.low", "below high"),
+        ({"record_only": ["rewards_*"]}, "record_only", "no measure fits"),
+        ({"record_means": True, "record_agents": True}, "record_means", "cannot be combined"),
         ({"samples": 4}, "samples", "no parameter has a range"),
         ({"report": {"measures": ["total_rewrd"]}}, "report.measures", "'total_reward'"),
         ({"report": {"final_share": 2}}, "report.final_share", "at most 1"),

@@ -82,6 +82,31 @@ def test_thinning_keeps_the_last_row_and_whole_sums(block, steps, ticks, paid, m
     assert frame["length"].tolist() == [steps] * len(ticks)
 
 
+@pytest.mark.parametrize("block", [1, 3, 4, 100])
+@pytest.mark.parametrize(
+    ("keys", "ticks", "means"),
+    [
+        ({"steps": 8}, [3, 7], [1.5, 5.5]),
+        ({"steps": 10}, [1, 5, 9], [0.5, 3.5, 7.5]),
+        ({"steps": 10, "measures": ["steps"]}, [1, 5, 9], [0.5, 3.5, 7.5]),
+        ({}, [3, 7, 9], [1.5, 5.5, 8.5]),
+    ],
+)
+def test_means_count_every_step(block, keys, ticks, means, monkeypatch):
+    class Rising(Counter):
+        def step(self):
+            super().step()
+            self.running = self.tick < 9
+
+        def latest_row(self):
+            return self.tick, self.tick, 1
+
+    monkeypatch.setattr(learning, "_MAX_BLOCK_STEPS", block)
+    frame = study(Rising, record_every=4, record_means=True, record_only=["l*l"], **keys).frame()
+    assert (frame["tick"].tolist(), frame["level"].tolist()) == (ticks, means)
+    assert list(frame) == ["run", "run_seed", "tick", "level", *keys.get("measures", ())]
+
+
 def test_the_mazes_reward_is_whole_at_any_interval():
     frame = study("maze", record_every=7, parameters=SHORT_MAZE).frame()
     alone = MazeModel(run_seed=frame["run_seed"][0], **SHORT_MAZE).run()

@@ -47,6 +47,14 @@ def test_an_edit_counts_only_if_it_changes_the_numbers(ramp):
     assert study(ramp(runs=6), replay=False).complete
 
 
+def test_a_default_that_acts_only_when_written_out_is_noticed():
+    keys = {"model": "commons", "runs": 1, "steps": 30}
+    parameters = {"agent_type": ["nf", "steward"], "discount": [0.1, 0.5]}
+    study(keys | {"parameters": parameters})
+    with pytest.raises(FolderError, match="Leaving learning_rate out may differ"):
+        study(keys | {"parameters": parameters | {"learning_rate": 0.5}})
+
+
 def test_each_listed_value_is_replayed(plugin):
     load_plugin(plugin)
     parameters = {"agent_type": ["nf", "faf", "fef", "shifted"], "discount": [0.1, 0.2, 0.3]}

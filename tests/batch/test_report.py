@@ -9,6 +9,7 @@ from IPython.core.formatters import DisplayFormatter
 from matplotlib.figure import Figure
 
 import batch
+from batch.models.finding import find_model
 
 
 def study(keys):
@@ -30,12 +31,10 @@ def test_curves_have_a_panel_a_band_and_the_types_own_color():
     assert len(figure.axes[1].collections) == 2
 
 
-def test_the_papers_types_differ_in_color():
-    for names in (
-        "nf faf fef gf-int gf-sub gf-sv mine",
-        "dyna dyna-continue dyna-continue-2x mula-random mula-roulette mula-best mula-all mine",
-    ):
-        assert len(set(map(batch.type_color, names.split()))) == len(names.split())
+@pytest.mark.parametrize("model", ["commons", "matrix", "maze"])
+def test_a_models_types_differ_in_color(model):
+    names = [*find_model(model).types, "mine"]
+    assert len(set(map(batch.type_color, names))) == len(names)
 
 
 def test_a_heat_map_puts_each_mean_in_its_cell(ramp):
