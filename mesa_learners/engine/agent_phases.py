@@ -4,6 +4,10 @@ A phase is compiled for each view of the world that it is given. `world.learners
 `world.players` and `world.shapers` are then one class's learners, agents and controllers.
 """
 
+from typing import Any
+
+import numba
+
 from mesa_learners.engine.world import (
     CHOOSE,
     EVALUATE,
@@ -15,26 +19,52 @@ from mesa_learners.engine.world import (
     SCHEDULE,
     fail,
 )
-from mesa_learners.jit.compiling import part
-from mesa_learners.jit.views import Row, floats_of
+from mesa_learners.jit.compiling import IS_COMPILING, part
+from mesa_learners.jit.storage import SLACK
+from mesa_learners.jit.streams import advance
+from mesa_learners.learners.row import LANES
+from mesa_learners.jit.views import Row, floats_of, window
 from mesa_learners.learners.rules import FORBIDDEN, GREEDY
 
-LANES = 16
+# Whole vectors are faster than a tail of single lanes. Bounds checks would refuse the spare ones.
+_VECTOR = 1 if numba.config.BOUNDSCHECK or not IS_COMPILING else SLACK  # type: ignore[attr-defined]
 
 
 @part
-def _padded(start: int, stop: int) -> range:
-    """Return a range of whole vectors. Masking the spare lanes beats a tail of single ones."""
-    return range(start, start + ((stop - start + LANES - 1) & -LANES))
+def _lay_out(learner: Row, state: int, lane: int) -> None:
+    scores, laid = learner._scores(state), window(learner._lanes, lane, learner.n_actions)
+    for action in range(len(scores)):
+        laid[action] = scores[action]
+
+
+@part
+def _propose(learners: Any, choosers: Any, start: int, stop: int) -> None:
+    """Work out the next `choice` of learners whose scores are laid out, and of a few past them."""
+    for lane in range((stop - start + _VECTOR - 1) & -_VECTOR):
+        learner = learners[start + lane]
+        scores = window(learner._lanes, lane, learner.n_actions)
+        choosers[start + lane].choice = learner._pick_among(scores, advance(learner._stream))
 
 
 def choose_by_learner(world: Row, start: int, stop: int) -> None:
     """Each agent takes its learner's choice."""
-    for index in _padded(start, stop):
-        if index < stop:
+    for index in range(start, stop):
+        agent = world.agents[index]
+        agent.state = agent.next_state
+        agent.choice = world.learners[index].choose(agent.state & agent.state_mask)
+
+
+def choose_side_by_side(world: Row, start: int, stop: int) -> None:
+    """The same, with many learners' choices in each vector instruction."""
+    for first in range(start, stop, LANES):
+        end = min(first + LANES, stop)
+        for index in range(first, end):
             agent = world.agents[index]
             agent.state = agent.next_state
-            agent.choice = world.learners[index].choose(agent.state & agent.state_mask)
+            _lay_out(world.learners[index], agent.state & agent.state_mask, index - first)
+        _propose(world.learners, world.agents, first, end)
+        for index in range(first, end):
+            world.agents[index].stream = advance(world.agents[index].stream)
 
 
 def choose_by_method(world: Row, start: int, stop: int) -> None:
@@ -82,9 +112,28 @@ def visits_of_update(_formula: Row, learner: Row, state: int, action: int) -> fl
 
 def adjust(world: Row, start: int, stop: int) -> None:
     """Controllers change their settings."""
-    for index in _padded(start, stop):
-        if index < stop:
-            world.shapers[index].adjust()
+    for index in range(start, stop):
+        world.shapers[index].adjust()
+
+
+@part
+def _propose_moves(tuners: Any, choosers: Any, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        _lay_out(tuners[index], tuners[index].action, index - start)
+    _propose(tuners, choosers, start, stop)
+
+
+def adjust_side_by_side(world: Row, start: int, stop: int) -> None:
+    """The same for self-tuning filters, with many tuners' choices in each vector instruction."""
+    for first in range(start, stop, LANES):
+        end = min(first + LANES, stop)
+        for index in range(first, end):
+            if world.shapers[index].age == 0:
+                _propose_moves(world.shapers[0]._alpha_tuners, world.alpha_tuners, first, end)
+                _propose_moves(world.shapers[0]._beta_tuners, world.beta_tuners, first, end)
+                for due in range(index, end):
+                    world.shapers[due].adjust()
+                break
 
 
 def show(world: Row, start: int, stop: int) -> None:

@@ -1,6 +1,7 @@
 """What a `@compiled` method of an agent type or of a controller has as `self`."""
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 from mesa_learners.engine.world import (
@@ -23,7 +24,7 @@ SIGNALS = ("action", "reward", "neighborhood_mean", "filtered", "evaluation", "l
 
 def read_only(columns: dict[str, views.Column], *names: str) -> dict[str, Any]:
     """Return some columns, for code that must not write them."""
-    return {name: views.Column(**vars(columns[name]) | {"is_writable": False}) for name in names}
+    return {name: replace(columns[name], is_writable=False) for name in names}
 
 
 def generator_of(run: views.Column | None) -> dict[str, Any]:
@@ -66,7 +67,7 @@ def _tuners(controller: Row) -> tuple[Row, Row]:
     return controller._alpha_tuner, controller._beta_tuner
 
 
-def controller_view(cls: type, tuner: Form | None, names: frozenset[str]) -> View:
+def controller_view(cls: type, tuner: Form | None, names: frozenset[str], has_proposals: bool = False) -> View:
     """Return a controller's row, with the methods and traits that `names` need."""
     methods = methods_used(cls, *sorted(n for n in names if is_compiled(getattr(cls, n, None))))
     names |= names_used(*methods.values())
@@ -74,7 +75,9 @@ def controller_view(cls: type, tuner: Form | None, names: frozenset[str]) -> Vie
     if tuner and "tuners" in names:
         checks = not all(code_of(each).is_cacheable for each in methods.values()) or not methods
         for name, home in zip(("_alpha_tuner", "_beta_tuner"), TUNER_HOMES, strict=True):
-            members[name] = views.Link(learner_view(tuner, home, ("learn", "score"), checks))
+            home = replace(home, has_proposals=has_proposals)
+            view = learner_view(tuner, home, ("learn", "score"), checks)
+            members |= {name: views.Link(view), f"{name}s": views.Rows(view)}
         members["tuners"] = computed(_tuners)
     return View("controller", WORLD, "controllers", members)
 

@@ -61,7 +61,7 @@ _AGENT = (
     | dict.fromkeys(WEIGHTS, "f8")
     | SETTING_FIELDS
 )
-_TUNER = PLACE_FIELDS | _fields("i8", "state action") | SETTING_FIELDS
+_TUNER = PLACE_FIELDS | _fields("i8", "choice state action") | SETTING_FIELDS
 
 _KIND = _fields(
     "i8",
@@ -80,7 +80,7 @@ WORLD = Schema(
         "controllers": {"route": "i8", "alpha": "f8", "beta": "f8"},
         **dict.fromkeys(TUNER_TABLES, _TUNER),
     },
-    _fields("f8", "cells tuner_cells first_values starts payoffs scores sums saved float_rows")
+    _fields("f8", "cells tuner_cells first_values starts payoffs scores lanes sums saved float_rows")
     | _fields("f8", "legacies trait_limits")
     | _fields("i8", "notes counts routes order calls int_rows inherited")
     | {"members": "u4"},

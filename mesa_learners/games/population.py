@@ -34,7 +34,7 @@ from mesa_learners.jit.streams import keyed_stream, purpose_key
 from mesa_learners.jit.traits import traits_of
 from mesa_learners.learners.base import MAX_TABLE_BYTES
 from mesa_learners.learners.policies import Boltzmann
-from mesa_learners.learners.row import MOST_ACTIONS_WITHOUT_NOTES, SETTING_FIELDS
+from mesa_learners.learners.row import LANES, MOST_ACTIONS_WITHOUT_NOTES, SETTING_FIELDS
 from mesa_learners.learners.tabular import EXPLORATION, TabularLearner
 from mesa_learners.overrides import Watched, is_stock
 from mesa_learners.parameters import ParameterError, suggest
@@ -272,6 +272,7 @@ class Population:
         for field, value in enumerate(rules.variables.values(), FIRST_VARIABLE):
             storage.runs.column(field)[:] = value
         storage["first_values"] = first_values
+        storage["lanes"] = np.zeros(LANES * max(self.n_actions, _TUNER_ROWS))
         storage["counts"] = np.zeros(n_runs * self.n_actions, np.int64)
         storage["scores"], storage["saved"] = (
             np.zeros(self.n_actions),

@@ -13,7 +13,9 @@ from mesa_learners.games.agent import HOOKS
 from mesa_learners.games.kinds import Kind, runs_compiled
 from mesa_learners.jit.code import check_method, kernel, method, methods_used, names_used
 from mesa_learners.jit.views import View
-from mesa_learners.learners.row import Form, learner_view
+from mesa_learners.learners.row import MOST_ACTIONS_WITHOUT_NOTES, Form, learner_view
+from mesa_learners.learners.policies import EpsilonGreedy
+from mesa_learners.controllers.filters import SelfTuningFilter
 from mesa_learners.learners.schedules import counts_visits, formula
 from mesa_learners.learners.tabular import EXPLORATION, scheduled_field
 from mesa_learners.overrides import is_compiled, is_stock, method_of
@@ -138,7 +140,9 @@ class _Planner:
             learner = learner_view(self.form, learner_home(n_actions), ["score"])
             if "score" in learner.members:
                 check_method(learner, "score", "i8", "i8")
-            route.add("choose", agent_phases.choose_by_learner, world_view(learners=learner))
+            is_wide = n_actions > MOST_ACTIONS_WITHOUT_NOTES and self.form.policy is EpsilonGreedy
+            phase = agent_phases.choose_by_learner if is_wide else agent_phases.choose_side_by_side
+            route.add("choose", phase, world_view(learners=learner))
 
     def plan_learning(self) -> None:
         route, setup = self.route, self.setup
@@ -164,9 +168,14 @@ class _Planner:
         ]
         if self.has_controller:
             for step in {"adjust", "adapt"}.intersection(own):
-                shaper = self._controller(step)
+                is_tuning = step == "adjust" and all(
+                    getattr(controller, name, None) is getattr(SelfTuningFilter, name)
+                    for name in ("adjust", "tune")
+                )
+                shaper = self._controller(step, has_proposals=is_tuning)
                 check_method(shaper, step, gives_number=False)
-                route.add(step, getattr(agent_phases, step), world_view(shapers=shaper))
+                phase = agent_phases.adjust_side_by_side if is_tuning else getattr(agent_phases, step)
+                route.add(step, phase, world_view(shapers=shaper))
         route.phases["filter"] = InPython.FILTER
         if is_stock(self.agent, "filter") and "shape" not in own and not self._reads("mean"):
             route.skips.add("mean")
@@ -192,9 +201,9 @@ class _Planner:
             return self.setup.is_complete or bool(set(hooks) - {"filter"})
         return signal in names_used(*methods_used(self.kind.agent_type, *hooks).values())
 
-    def _controller(self, *names: str) -> View:
+    def _controller(self, *names: str, has_proposals: bool = False) -> View:
         tuner = self.kind.tuners[0].form if self.kind.tuners else None
-        return scopes.controller_view(type(self.kind.controller), tuner, frozenset(names))
+        return scopes.controller_view(type(self.kind.controller), tuner, frozenset(names), has_proposals)
 
     def _player(self, hook: str) -> View | None:
         """Return `self` for a hook, or `None` if the hook must run as Python."""

@@ -72,16 +72,24 @@ class _NeighborIterator(types.SimpleIteratorType):
 class VectorType(types.Type):
     """Numbers in a row, with no negative indices. Vectors of different `tag`s never overlap."""
 
-    def __init__(self, dtype: Any, tag: str, width: int = 0, length: int = 0) -> None:
-        self.dtype, self.tag, self.width, self.length = dtype, tag, width, length
-        super().__init__(f"vector({dtype}, {tag}, {width}, {length})")
+    def __init__(self, dtype: Any, tag: str, width: int = 0, length: int = 0, step: int = 1) -> None:
+        self.dtype, self.tag, self.width, self.length, self.step = dtype, tag, width, length, step
+        super().__init__(f"vector({dtype}, {tag}, {width}, {length}, {step})")
 
 
 def _struct(kind: type, members: Callable[[Any], dict[str, Any]]) -> None:
-    def __init__(self: Any, manager: Any, of: Any) -> None:
-        models.StructModel.__init__(self, manager, of, list(members(of).items()))
+    class Model(models.StructModel):
+        def __init__(self, manager: Any, of: Any) -> None:
+            super().__init__(manager, of, list(members(of).items()))
 
-    register_model(kind)(type("Model", (models.StructModel,), {"__init__": __init__}))
+        def from_argument(self, builder: Any, parts: Any) -> Any:
+            if isinstance(self.fe_type, _OfView):
+                # Lets LLVM read the directory ahead of any branch, and so once for a whole loop.
+                parts[0].attributes.dereferenceable = 8 * self.fe_type.view.schema.size
+                parts[0].attributes.align = 8
+            return super().from_argument(builder, parts)
+
+    register_model(kind)(Model)
 
 
 _DIRECTORY, _MEMBERS = types.CPointer(types.int64), types.CPointer(types.uint32)
@@ -132,13 +140,11 @@ class _Emitter:
         kind = add([tag, add(["mesa_learners"]), _WORD(0)])
         return self.annotate(instruction, "tbaa", kind, kind, _WORD(0))
 
-    def slot(self, view: View, directory: Any, slot: Any, kind: Any = _WORD) -> Any:
+    def slot(self, directory: Any, slot: Any, kind: Any = _WORD) -> Any:
         """Load from the directory, in a way that LLVM may move out of any loop or branch."""
         builder = self.builder
-        whole = builder.load(builder.bitcast(directory, directory.type.as_pointer()))
-        self.annotate(whole, "dereferenceable", _WORD(8 * view.schema.size))
-        self.annotate(self.annotate(whole, "align", _WORD(8)), "invariant.load")
-        place = builder.gep(whole, [_WORD(slot) if isinstance(slot, int) else slot], inbounds=True)
+        step = _WORD(slot) if isinstance(slot, int) else slot
+        place = builder.gep(directory, [step], inbounds=True)
         loaded = builder.load(builder.bitcast(place, kind.as_pointer()))
         return self.annotate(loaded, "invariant.load")
 
@@ -161,9 +167,9 @@ class _Emitter:
         if index is None:
             index = _WORD(0) if column.is_shared else row.index
         if numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
-            self.check(index, self.slot(view, row.directory, table))
+            self.check(index, self.slot(row.directory, table))
         pointer = self.context.get_value_type(_numba_type(column.kind)).as_pointer()
-        data = self.slot(view, row.directory, table + 1 + column.number, pointer)
+        data = self.slot(row.directory, table + 1 + column.number, pointer)
         return self.builder.gep(data, [index], inbounds=True)
 
     def load(self, view: View, row: Any, column: views.Column, index: Any = None) -> Any:
@@ -175,8 +181,7 @@ class _Emitter:
     def vector(self, view: View, row: Any, name: str) -> tuple[Any, Any]:
         slot, kind = view.schema.slots[name], _numba_type(view.schema.vectors[name])
         pointer = self.context.get_value_type(kind).as_pointer()
-        return self.slot(view, row.directory, slot, pointer), self.slot(
-            view, row.directory, slot + 1
+        return self.slot(row.directory, slot, pointer), self.slot(row.directory, slot + 1
         )
 
     def array(self, kind: Any, data: Any, shape: list[Any]) -> Any:
@@ -212,7 +217,7 @@ def type_of(row: RowType, name: str, typing: Any = None) -> Any:
             return numba.typeof(member.value)
         case views.Vector():
             return VectorType(
-                _numba_type(row.view.schema.vectors[member.name]), member.name, member.width
+                _numba_type(row.view.schema.vectors[member.name]), member.name, member.width, step=member.step
             )
         case views.Matrix():
             return types.Array(types.float64, 2, "C")
@@ -395,7 +400,8 @@ def _row(emit: _Emitter, signature: Any, rows: Any, index: Any) -> Any:
 
 def _item(emit: _Emitter, kind: VectorType, vector: Any, index: Any) -> Any:
     emit.check(index, emit.size(kind, vector))
-    return emit.builder.gep(emit.parts(kind, vector).data, [index], inbounds=True)
+    place = emit.builder.mul(index, _WORD(kind.step), flags=["nsw"])
+    return emit.builder.gep(emit.parts(kind, vector).data, [place], inbounds=True)
 
 
 @_builtin(operator.getitem, VectorType, _INDEX, result=lambda vector, _: vector.dtype)
@@ -454,13 +460,14 @@ def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: An
 
 
 def _window_of(vector: VectorType, *_: Any) -> VectorType:
-    return VectorType(vector.dtype, vector.tag, length=vector.width)
+    return VectorType(vector.dtype, vector.tag, length=vector.width, step=vector.step)
 
 
 @_builtin(views.window, VectorType, _INDEX, _INDEX, result=_window_of)
 def _window(emit: _Emitter, signature: Any, vector: Any, start: Any, length: Any) -> Any:
     parts = emit.parts(signature.args[0], vector)
-    emit.check_part(start, length, parts.size)
+    last = emit.builder.mul(emit.builder.sub(length, _WORD(1)), _WORD(signature.args[0].step))
+    emit.check_part(start, emit.builder.add(last, _WORD(1)), parts.size)
     data = emit.builder.gep(parts.data, [start], inbounds=True)
     return emit.make(signature.return_type, data=data, size=length)
 
@@ -469,8 +476,8 @@ def _field(emit: _Emitter, signature: Any, rows: Any, number: Any) -> Any:
     view, kind = signature.args[0].view, signature.return_type
     directory, table = emit.parts(signature.args[0], rows).directory, view.schema.slots[view.table]
     pointer = emit.context.get_value_type(kind.dtype).as_pointer()
-    data = emit.slot(view, directory, emit.builder.add(number, _WORD(table + 1)), pointer)
-    return emit.make(kind, data=data, size=emit.slot(view, directory, table))
+    data = emit.slot(directory, emit.builder.add(number, _WORD(table + 1)), pointer)
+    return emit.make(kind, data=data, size=emit.slot(directory, table))
 
 
 _builtin(views.bits_of, RowsType, _INDEX, result=lambda *_: VectorType(types.int64, ""))(_field)

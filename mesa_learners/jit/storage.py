@@ -15,6 +15,8 @@ Fields = Mapping[str, str]
 """Each field's kind: "f8", "i8" or "u8"."""
 
 MAX_SPARE_FIELDS = 64
+SLACK = 16
+"""The unused rows that follow a table of two or more, for loops that work on whole vectors."""
 _LINE = 8  # The cells in a cache line.
 
 
@@ -31,7 +33,7 @@ class Schema:
             table: {field: number for number, field in enumerate(fields)}
             for table, fields in tables.items()
         }
-        self.slots, self.size = {}, 1  # The first slot points to the directory itself.
+        self.slots, self.size = {}, 0
         for table, fields in tables.items():
             self.slots[table] = self.size
             self.size += 1 + len(fields) + MAX_SPARE_FIELDS
@@ -92,7 +94,7 @@ class Table:
 
     def _allocate(self, n_fields: int, n_rows: int) -> None:
         # Each field starts a cache line, and an odd number of lines keeps them in different sets.
-        self.stride = n_rows if n_rows <= 1 else (-(-n_rows // _LINE) | 1) * _LINE
+        self.stride = n_rows if n_rows <= 1 else (-(-(n_rows + SLACK) // _LINE) | 1) * _LINE
         memory = np.zeros(n_fields * self.stride + _LINE, np.int64)
         address = address_of(memory)
         skipped = -address // 8 % _LINE
@@ -139,7 +141,7 @@ class Storage:
         self.kept: dict[tuple[str, int], Any] = {}
         self._directory = np.zeros(self.schema.size, np.int64)
         self._slots = self._directory.data
-        self.address = self._slots[0] = address_of(self._directory)
+        self.address = address_of(self._directory)
         vars(self).update(state[1])
         for table in self.schema.tables:
             self._list(table)

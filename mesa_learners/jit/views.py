@@ -118,14 +118,19 @@ class Constant:
 
 @dataclass(frozen=True)
 class Vector:
-    """One of the storage's vectors. With a `width`, every `window` on it is that long."""
+    """One of the storage's vectors.
+
+    With a `width`, every `window` on it is that long. A window's items are `step` apart.
+    """
 
     name: str
     width: int = 0
+    step: int = 1
 
     def get(self, row: PythonRow) -> Any:
         """Return the vector."""
-        return row._storage[self.name]
+        vector = row._storage[self.name]
+        return vector if self.step == 1 else (vector, self.step)
 
 
 @dataclass(frozen=True)
@@ -263,7 +268,8 @@ def columns(schema: Schema, table: str, *names: str, **options: Any) -> dict[str
 
 def window(vector: Any, start: int, length: int) -> Any:
     """Return part of a vector."""
-    return vector[start : start + length]
+    vector, step = vector if isinstance(vector, tuple) else (vector, 1)
+    return vector[start::step][:length]
 
 
 def bits_of(rows: Any, number: int) -> Any:

@@ -43,6 +43,8 @@ ALONE = Schema(
 # With few actions, finding the best one costs less than keeping a note of it.
 MOST_ACTIONS_WITHOUT_NOTES = 4
 _HOOKS = ("learn", "score")
+LANES = 128
+"""How many learners' scores are laid side by side, for vector instructions to choose among."""
 ANY_COUNT = 2**48
 
 
@@ -54,6 +56,7 @@ class Home:
         n_actions: 0 if each row says.
         epoch: A number that changes whenever the storage's `notes` go out of date, if it has any.
         keeps_last_choice: Whether compiled code drives them by `choose` and `update`, as tuners.
+        has_proposals: Whether a tuner's next choice has been worked out by the time it is asked.
     """
 
     schema: Schema
@@ -62,6 +65,7 @@ class Home:
     n_actions: int = 0
     epoch: views.Column | None = None
     keeps_last_choice: bool = False
+    has_proposals: bool = False
 
     def trait_fields(self, rule: type) -> dict[str, int]:
         """Return the field that holds each trait of a class of learner."""
@@ -127,16 +131,21 @@ def draw(learner: Row) -> Any:
     return uniform_pair(learner._stream)[0]
 
 
-def pick_by_weight(learner: Row, state: int) -> int:
-    """Return a choice under `Boltzmann` or `Proportional`."""
-    scores = learner._scores(state)
-    return rules.choose(scores, learner._choice_temperature, learner.epsilon, learner._draw())
+def pick_by_weight(learner: Row, scores: Any, stream: Any) -> int:
+    """Return the choice under `Boltzmann` or `Proportional` at a position of a stream."""
+    return rules.choose(scores, learner._choice_temperature, learner.epsilon, uniform_pair(stream)[0])
 
 
-def pick_greedily(learner: Row, state: int) -> int:
-    """Return a choice under `EpsilonGreedy`."""
-    explores = learner._draw() < learner.epsilon
-    return rules.choose_greedily(learner._scores(state), explores, remixed_bits(learner._stream))
+def pick_greedily(learner: Row, scores: Any, stream: Any) -> int:
+    """Return the choice under `EpsilonGreedy` at a position of a stream."""
+    explores = uniform_pair(stream)[0] < learner.epsilon
+    return rules.choose_greedily(scores, explores, remixed_bits(stream))
+
+
+def pick(learner: Row, state: int) -> int:
+    """Return a learner's choice."""
+    learner._stream = advance(learner._stream)
+    return learner._pick_among(learner._scores(state), learner._stream)  # type: ignore[no-any-return]
 
 
 # Learning
@@ -225,7 +234,7 @@ def _noted_value(learner: Row, state: int) -> float:
 def _pick_by_note(learner: Row, state: int) -> int:
     note = _note(learner, state)
     if note & _IRREGULAR:
-        return learner._pick_greedily(state)  # type: ignore[no-any-return]
+        return learner._pick_by_scan(state)  # type: ignore[no-any-return]
     explores = learner._draw() < learner.epsilon
     at_random = rules.one_of(learner.n_actions, remixed_bits(learner._stream))
     return at_random if explores else note & _ACTION
@@ -257,6 +266,12 @@ def _choose(tuner: Row, state: int) -> int:
     action: int = tuner._pick(state)
     tuner.remember(state, action)
     return action
+
+
+def _take_proposal(tuner: Row, state: int) -> int:
+    tuner._stream = advance(tuner._stream)
+    tuner.remember(state, tuner._choice)
+    return tuner._choice  # type: ignore[no-any-return]
 
 
 def _update(tuner: Row, reward: float, next_state: int) -> None:
@@ -335,7 +350,9 @@ def _learner_view(
         "best_value": method(best_value),
         "expected_value": method(expected_value),
         "best_action": method(best_action),
-        "choose": method(pick_greedily if policy is EpsilonGreedy else pick_by_weight),
+        "choose": method(pick),
+        "_pick_among": method(pick_greedily if policy is EpsilonGreedy else pick_by_weight),
+        "_lanes": views.Vector("lanes", home.n_actions, LANES),
         "_choice_temperature": {
             Proportional: views.Constant(None),
             Boltzmann: row["inverse_temperature"],
@@ -368,14 +385,14 @@ def _learner_view(
             "best_action": method(_noted_action),
         }
         if policy is EpsilonGreedy:
-            members |= {"_pick_greedily": members["choose"], "choose": method(_pick_by_note)}
+            members |= {"_pick_by_scan": members["choose"], "choose": method(_pick_by_note)}
     members["_pick"] = members["choose"]
     if home.keeps_last_choice:
-        last = views.columns(home.schema, home.table, "state", "action", limit=ANY_COUNT)
+        last = views.columns(home.schema, home.table, "state", "action", "choice", limit=ANY_COUNT)
         members |= {f"_{name}": column for name, column in last.items()} | {
             "action": views.columns(home.schema, home.table, is_writable=False)["action"],
             "spare_bits": computed(_spare_bits),
-            "choose": method(_choose),
+            "choose": method(_take_proposal if home.has_proposals else _choose),
             "remember": method(_remember),
             "update": method(_update),
         }
