@@ -23,7 +23,7 @@ from mesa_learners.jit.compiling import IS_COMPILING, part
 from mesa_learners.jit.storage import SLACK
 from mesa_learners.jit.streams import advance
 from mesa_learners.learners.row import LANES
-from mesa_learners.jit.views import Row, floats_of, window
+from mesa_learners.jit.views import Row, floats_of, span, window
 from mesa_learners.learners.rules import FORBIDDEN, GREEDY
 
 # Whole vectors are faster than a tail of single lanes. Bounds checks would refuse the spare ones.
@@ -40,7 +40,7 @@ def _lay_out(learner: Row, state: int, lane: int) -> None:
 @part
 def _propose(learners: Any, choosers: Any, start: int, stop: int) -> None:
     """Work out the next `choice` of learners whose scores are laid out, and of a few past them."""
-    for lane in range((stop - start + _VECTOR - 1) & -_VECTOR):
+    for lane in span(0, (stop - start + _VECTOR - 1) & -_VECTOR):
         learner = learners[start + lane]
         scores = window(learner._lanes, lane, learner.n_actions)
         choosers[start + lane].choice = learner._pick_among(scores, advance(learner._stream))
@@ -48,7 +48,7 @@ def _propose(learners: Any, choosers: Any, start: int, stop: int) -> None:
 
 def choose_by_learner(world: Row, start: int, stop: int) -> None:
     """Each agent takes its learner's choice."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent = world.agents[index]
         agent.state = agent.next_state
         agent.choice = world.learners[index].choose(agent.state & agent.state_mask)
@@ -58,18 +58,18 @@ def choose_side_by_side(world: Row, start: int, stop: int) -> None:
     """The same, with many learners' choices in each vector instruction."""
     for first in range(start, stop, LANES):
         end = min(first + LANES, stop)
-        for index in range(first, end):
+        for index in span(first, end):
             agent = world.agents[index]
             agent.state = agent.next_state
             _lay_out(world.learners[index], agent.state & agent.state_mask, index - first)
         _propose(world.learners, world.agents, first, end)
-        for index in range(first, end):
+        for index in span(first, end):
             world.agents[index].stream = advance(world.agents[index].stream)
 
 
 def choose_by_method(world: Row, start: int, stop: int) -> None:
     """Each agent chooses by its own `choose`."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent, player = world.agents[index], world.players[index]
         agent.state = agent.next_state
         choice = player.choose(player.others)
@@ -82,7 +82,7 @@ def choose_by_method(world: Row, start: int, stop: int) -> None:
 
 def follow_schedule(world: Row, start: int, stop: int) -> None:
     """Each learner gives one of its settings the value that the schedule has for this step."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent, learner = world.agents[index], world.learners[index]
         if not agent.unscheduled & world.bit:
             state = (agent.next_state if world.explores else agent.state) & agent.state_mask
@@ -112,13 +112,13 @@ def visits_of_update(_formula: Row, learner: Row, state: int, action: int) -> fl
 
 def adjust(world: Row, start: int, stop: int) -> None:
     """Controllers change their settings."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         world.shapers[index].adjust()
 
 
 @part
 def _propose_moves(tuners: Any, choosers: Any, start: int, stop: int) -> None:
-    for index in range(start, stop):
+    for index in span(start, stop):
         _lay_out(tuners[index], tuners[index].action, index - start)
     _propose(tuners, choosers, start, stop)
 
@@ -127,11 +127,11 @@ def adjust_side_by_side(world: Row, start: int, stop: int) -> None:
     """The same for self-tuning filters, with many tuners' choices in each vector instruction."""
     for first in range(start, stop, LANES):
         end = min(first + LANES, stop)
-        for index in range(first, end):
+        for index in span(first, end):
             if world.shapers[index].age == 0:
                 _propose_moves(world.shapers[0]._alpha_tuners, world.alpha_tuners, first, end)
                 _propose_moves(world.shapers[0]._beta_tuners, world.beta_tuners, first, end)
-                for due in range(index, end):
+                for due in span(index, end):
                     world.shapers[due].adjust()
                 break
 
@@ -140,7 +140,7 @@ def show(world: Row, start: int, stop: int) -> None:
     """In some runs, each agent shows what its neighbors are to take the mean of."""
     for run in range(start, stop):
         total = 0.0
-        for index in range(run * world.n_agents, (run + 1) * world.n_agents):
+        for index in span(run * world.n_agents, (run + 1) * world.n_agents):
             agent = world.agents[index]
             agent.shown = agent.reward if world.reading == RAW else agent.filtered
             total += agent.shown
@@ -182,7 +182,7 @@ def publish(world: Row, index: int, filtered: float) -> None:
 
 def filter_rewards(world: Row, start: int, stop: int) -> None:
     """The agents filter their rewards in turn."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent, player = world.agents[index], world.players[index]
         _find_mean(agent)
         _publish(agent, float(player.filter(player.others)))
@@ -190,11 +190,11 @@ def filter_rewards(world: Row, start: int, stop: int) -> None:
 
 def pass_rewards_on(world: Row, start: int, stop: int) -> None:
     """Agents with no filter take their rewards as they are."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent = world.agents[index]
         agent.filtered = agent.reward
     if world.reading == LATEST and world.is_watched:
-        for index in range(start, stop):
+        for index in span(start, stop):
             world.agents[index].shown = world.agents[index].reward
 
 
@@ -208,13 +208,13 @@ def _learn(agent: Row, learner: Row) -> None:
 
 def learn(world: Row, start: int, stop: int) -> None:
     """Learners learn from the filtered rewards."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         _learn(world.agents[index], world.learners[index])
 
 
 def learn_and_watch(world: Row, start: int, stop: int) -> None:
     """Learners learn, and note when a greedy policy changes."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent, learner = world.agents[index], world.learners[index]
         state = learner.state_to_update(agent.state & agent.state_mask)
         best = learner.best_action(state)
@@ -223,16 +223,22 @@ def learn_and_watch(world: Row, start: int, stop: int) -> None:
             agent.its_run.last_change = world.cycle + 1
 
 
+def decay(world: Row, start: int, stop: int) -> None:
+    """Learners explore less."""
+    for index in span(start, stop):
+        world.learners[index]._decay_exploration()
+
+
 def credit_payoffs(world: Row, start: int, stop: int) -> None:
     """Among what each action would have earned, the one taken gets the reward to be learned."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent = world.agents[index]
         world.payoffs[index * world.n_actions + agent.action] = agent.filtered
 
 
 def evaluate(world: Row, start: int, stop: int) -> None:
     """Each agent sends its controller an evaluation signal."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent, player = world.agents[index], world.players[index]
         signal = float(player.evaluate(player.others))
         if not abs(signal) < MAX_SIGNAL:
@@ -244,5 +250,5 @@ def evaluate(world: Row, start: int, stop: int) -> None:
 
 def adapt(world: Row, start: int, stop: int) -> None:
     """Controllers learn from the signals that they have received."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         world.shapers[index].adapt()

@@ -15,13 +15,13 @@ from mesa_learners.engine.world import (
 )
 from mesa_learners.jit.compiling import part, rule
 from mesa_learners.jit.streams import advance, remixed_bits, uniform
-from mesa_learners.jit.views import Row, floats_of, window
+from mesa_learners.jit.views import Row, floats_of, span, window
 from mesa_learners.learners.rules import choose_greedily
 
 
 def tremble(world: Row, start: int, stop: int) -> None:
     """With chance `error_rate`, a random allowed action takes the place of the chosen one."""
-    for index in range(start * world.n_agents, stop * world.n_agents):
+    for index in span(start * world.n_agents, stop * world.n_agents):
         agent = world.agents[index]
         agent.error_stream = advance(agent.error_stream)
         if uniform(agent.error_stream) < world.error_rate:
@@ -35,10 +35,10 @@ def tremble(world: Row, start: int, stop: int) -> None:
 def count_actions(world: Row, run: int) -> None:
     """Count how many of a run's agents took each action."""
     counts = window(world.counts, run * world.n_actions, world.n_actions)
-    agents = range(run * world.n_agents, (run + 1) * world.n_agents)
+    first, end = run * world.n_agents, (run + 1) * world.n_agents
     if world.n_actions <= 3:  # Sums in registers, which do not wait on each other.
         ones = twos = 0
-        for index in agents:
+        for index in span(first, end):
             ones += world.agents[index].action == 1
             twos += world.agents[index].action == 2
         for action in range(world.n_actions):
@@ -46,7 +46,7 @@ def count_actions(world: Row, run: int) -> None:
     else:
         for action in range(world.n_actions):
             counts[action] = 0
-        for index in agents:
+        for index in span(first, end):
             counts[world.agents[index].action] += 1
 
 
@@ -58,7 +58,7 @@ def count_all(world: Row, start: int, stop: int) -> None:
 
 def carry_out(world: Row, start: int, stop: int) -> None:
     """All have chosen, so their choices become their actions."""
-    for index in range(start * world.n_agents, stop * world.n_agents):
+    for index in span(start * world.n_agents, stop * world.n_agents):
         world.agents[index].action = world.agents[index].choice
     if world.needs_counts:
         for run in range(start, stop):
@@ -70,7 +70,7 @@ def imagine(world: Row, start: int, stop: int) -> None:
 
     For a game in plain Python this runs as Python, so it calls nothing that is compiled.
     """
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent, me = world.agents[index], world.seen[index]
         game, first, taken = world.games[agent.run], agent.run * world.n_actions, agent.action
         for variable in range(world.n_variables):
@@ -107,14 +107,14 @@ def update_world(world: Row, start: int, stop: int) -> None:
 
 @part
 def _settle(world: Row, run: int) -> None:
-    agents, total = range(run * world.n_agents, (run + 1) * world.n_agents), 0.0
-    for index in agents:
+    first, end, total = run * world.n_agents, (run + 1) * world.n_agents, 0.0
+    for index in span(first, end):
         agent = world.agents[index]
         agent.reward = agent.earned
         total += agent.earned
     world.runs[run].total_reward = total
     if not abs(total) < MAX_SIGNAL:
-        for index in agents:
+        for index in span(first, end):
             if not abs(world.agents[index].reward) < MAX_SIGNAL / world.n_agents:
                 fail(world.agents[index], PAYOFF, world.agents[index].reward)
 
@@ -129,7 +129,7 @@ def pay(world: Row, start: int, stop: int) -> None:
     """Each agent earns its payoff."""
     for run in range(start, stop):
         game = world.games[run]
-        for index in range(run * world.n_agents, (run + 1) * world.n_agents):
+        for index in span(run * world.n_agents, (run + 1) * world.n_agents):
             me = world.seen[index]
             world.agents[index].earned = game.payoff(me, me._others)
         _settle(world, run)
@@ -139,7 +139,7 @@ def observe(world: Row, start: int, stop: int) -> None:
     """Each agent sees the state that the game's `observe` gives."""
     for run in range(start, stop):
         game = world.games[run]
-        for index in range(run * world.n_agents, (run + 1) * world.n_agents):
+        for index in span(run * world.n_agents, (run + 1) * world.n_agents):
             agent, me = world.agents[index], world.seen[index]
             state = game.observe(me, me._others)
             if not (0 <= state < agent.game_states and state == int(state)):
@@ -149,7 +149,7 @@ def observe(world: Row, start: int, stop: int) -> None:
 
 def observe_actions(world: Row, start: int, stop: int) -> None:
     """A state's digits are the agent's own action, and then each neighbor's."""
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent = world.agents[index]
         state = agent.action
         for other in agent.others:
@@ -171,7 +171,7 @@ def observe_counts(world: Row, start: int, stop: int) -> None:
 
     The last action's count is implied, so a smaller neighborhood has the first states of a larger.
     """
-    for index in range(start, stop):
+    for index in span(start, stop):
         agent = world.agents[index]
         state = counted = 0
         for size in range(1, world.n_actions):

@@ -5,7 +5,7 @@ import math
 from mesa_learners.engine.births import copy_agent, give_birth
 from mesa_learners.jit.compiling import part, rule
 from mesa_learners.jit.streams import advance, uniform
-from mesa_learners.jit.views import Row, floats_of
+from mesa_learners.jit.views import Row, floats_of, span
 
 IMITATIONS = ("none", "best", "fermi")
 NONE, BEST, FERMI = range(3)
@@ -99,22 +99,22 @@ def _convert(world: Row, agent: Row) -> None:
 
 def tally(world: Row, start: int, stop: int) -> None:
     """In some runs, add each agent's raw reward to its earnings."""
-    for index in range(start * world.n_agents, stop * world.n_agents):
+    for index in span(start * world.n_agents, stop * world.n_agents):
         world.agents[index].earnings += world.agents[index].reward
 
 
 def imitate(world: Row, start: int, stop: int) -> None:
     """The agents of a run, or of several, revise their types all at once."""
-    agents = range(start * world.n_agents, stop * world.n_agents)
-    for index in agents:
+    first, end = start * world.n_agents, stop * world.n_agents
+    for index in span(first, end):
         _revise(world, world.agents[index])
     if world.first_snapshot:  # A role model may itself be about to change.
-        for index in agents:
+        for index in span(first, end):
             agent = world.agents[index]
             if agent.role_model != NOBODY and agent.next_kind != agent.kind:
                 snapshot = world.agents[world.first_snapshot + agent.role_model]
                 copy_agent(world, world.agents[agent.role_model], snapshot)
-    for index in agents:
+    for index in span(first, end):
         agent = world.agents[index]
         agent.earnings = 0.0
         if agent.next_kind != agent.kind:

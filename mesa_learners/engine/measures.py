@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mesa_learners.engine.game_phases import count_actions
 from mesa_learners.engine.world import FIRST_VARIABLE
 from mesa_learners.jit.compiling import part
-from mesa_learners.jit.views import Row, floats_of, window
+from mesa_learners.jit.views import Row, floats_of, span, window
 
 _REWARD, _ALPHA, _BETA, _FIRST_ACTION = range(4)
 
@@ -39,7 +39,7 @@ def _measure_kinds(world: Row, run: int, place: int, step: int) -> None:
     width = _FIRST_ACTION + world.n_actions
     for cell in range(len(world.sums)):
         world.sums[cell] = 0.0
-    for index in range(run * world.n_agents, (run + 1) * world.n_agents):
+    for index in span(run * world.n_agents, (run + 1) * world.n_agents):
         agent = world.agents[index]
         sums = window(world.sums, agent.kind * width, width)
         sums[_REWARD] += agent.reward
@@ -82,7 +82,7 @@ def measure(world: Row, start: int, stop: int) -> None:
             place += step
         if world.records_slopes:
             alpha = beta = 0.0
-            for index in range(run * world.n_agents, (run + 1) * world.n_agents):
+            for index in span(run * world.n_agents, (run + 1) * world.n_agents):
                 controller = world.controllers[world.agents[index].controller]
                 alpha, beta = alpha + controller.alpha, beta + controller.beta
             world.float_rows[place] = alpha / world.n_agents

@@ -274,6 +274,7 @@ def runs_compiled(controller: Controller) -> bool:
         all(map(is_compiled, methods.values()))
         and vars(controller).keys().isdisjoint(methods)
         and all(tuner.is_stock() and tuner.form == tuners[0].form for tuner in tuners)
+        and all(tuner.policy.decay == 1 for tuner in tuners)
     )
 
 

@@ -9,12 +9,14 @@ import numpy as np
 
 from mesa_learners.engine import agent_phases, cycle, game_phases, imitation, measures
 from mesa_learners.engine.cycle import AGENTS, CONTROLLERS, LEARNING_AGENTS, RUNS
-from mesa_learners.engine.world import LATEST, world_view
+from mesa_learners.engine.world import LATEST, learner_home, world_view
 from mesa_learners.games.kinds import needs_payoffs, runs_compiled
 from mesa_learners.games.population import Population
 from mesa_learners.games.routes import InPython, Route, Setup, plan_route, route_of_kind
 from mesa_learners.games.scope import HOOKS, GameScope, seen_view
 from mesa_learners.jit.code import kernel, names_in
+from mesa_learners.learners.policies import Boltzmann
+from mesa_learners.learners.row import plain_view
 from mesa_learners.overrides import Watched, is_stock, method_of
 
 # Loops over this many neighbors are unrolled. Any other number shares one slower code.
@@ -182,6 +184,9 @@ class _Planner:
         if phase == "filter" and "mean" in route.skips:
             view = world_view(is_watched=self.needs_means)
             return kernel(agent_phases.pass_rewards_on, view).address
+        if phase == "decay" and route.phases.get("learn", 0) > 0:
+            learners = plain_view(learner_home(0), Boltzmann)
+            return kernel(agent_phases.decay, world_view(learners=learners)).address
         if phase == "observe":
             return self.observe
         if phase == "imagine" and route.needs_payoffs:
@@ -226,6 +231,8 @@ class _Planner:
         order.append((AGENTS, "filter"))
         learning = ["credit", *(key for key in known if key.startswith("rate")), "learn"]
         order += [(LEARNING_AGENTS, key) for key in learning if key in known]
+        decays = population.storage.agents["decay"]
+        order += [(LEARNING_AGENTS, "decay")] * bool(((decays > 0) & (decays < 1)).any())
         order += [(AGENTS, "evaluate")] * ("evaluate" in known)
         order += [(CONTROLLERS, "adapt")] * ("adapt" in known)
         order += [(RUNS, InPython.ADAPT)] * has_python_controller

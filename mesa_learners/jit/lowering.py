@@ -69,6 +69,11 @@ class _NeighborIterator(types.SimpleIteratorType):
         super().__init__(f"iterator over {neighbors}", RowType(neighbors.view))
 
 
+class _Span(types.SimpleIteratorType):
+    def __init__(self) -> None:
+        super().__init__("span", types.int64)
+
+
 class VectorType(types.Type):
     """Numbers in a row, with no negative indices. Vectors of different `tag`s never overlap."""
 
@@ -97,6 +102,7 @@ _struct(RowType, lambda _: {"directory": _DIRECTORY, "index": types.int64})
 _struct(RowsType, lambda _: {"directory": _DIRECTORY, "index": types.int64})
 _struct(NeighborsType, lambda _: {"directory": _DIRECTORY, "data": _MEMBERS, "size": types.int64})
 _struct(VectorType, lambda of: {"data": types.CPointer(of.dtype), "size": types.int64})
+_struct(_Span, lambda _: {"place": types.EphemeralPointer(types.int64), "stop": types.int64})
 _struct(
     _NeighborIterator,
     lambda of: {"neighbors": of.neighbors, "place": types.EphemeralPointer(types.int64)},
@@ -457,6 +463,22 @@ def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: An
     with builder.if_then(is_valid):
         result.yield_(emit.neighbor(kind.neighbors, iterator.neighbors, place))
         builder.store(cgutils.increment_index(builder, place), iterator.place)
+
+
+@_builtin(views.span, _INDEX, _INDEX, result=lambda *_: _Span())
+def _span(emit: _Emitter, signature: Any, start: Any, stop: Any) -> Any:
+    place = cgutils.alloca_once_value(emit.builder, start)
+    return emit.make(signature.return_type, place=place, stop=stop)
+
+
+@lower_builtin("iternext", _Span)
+@imputils.iternext_impl(imputils.RefType.UNTRACKED)
+def _count_on(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
+    span = _Emitter(context, builder).parts(signature.args[0], arguments[0])
+    place = builder.load(span.place)
+    result.set_valid(builder.icmp_signed("<", place, span.stop))
+    result.yield_(place)
+    builder.store(cgutils.increment_index(builder, place), span.place)
 
 
 def _window_of(vector: VectorType, *_: Any) -> VectorType:

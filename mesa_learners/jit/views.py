@@ -5,7 +5,7 @@ Code reads `agent.reward` as if a row were a record, while each field is an arra
 """
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -264,6 +264,11 @@ def columns(schema: Schema, table: str, *names: str, **options: Any) -> dict[str
 
 
 # Compiled code can call these too.
+
+
+def span(start: int, stop: int) -> Iterator[int]:
+    """Count as `range` does, once. With one counter, all fields of a row share one register."""
+    return iter(range(start, stop))
 
 
 def window(vector: Any, start: int, length: int) -> Any:

@@ -193,7 +193,8 @@ def take_step(
     """Learn from one step."""
     learner._count_step(state, action)
     learner._update(state, action, reward, next_state, done)
-    learner._decay_exploration()
+    if learner._decays_at_once:  # A game does that for all its learners in a phase of its own.
+        learner._decay_exploration()
 
 
 # A note holds a state's best action, so that a learner with many actions seldom scans them all.
@@ -361,6 +362,7 @@ def _learner_view(
         "_scratch": views.Vector("scores", home.n_actions),
         "_visits": matrices.get("visits", matrices["q"]),
         "_checks_states": views.Constant(checks),
+        "_decays_at_once": views.Constant(not home.n_actions),
         "_counts_age": views.Constant(counts_age),
         "_counts_visits": views.Constant("visits" in tables),
         "_values": method(values_in),
