@@ -136,12 +136,14 @@ class SelfTuningFilter(RewardFilter):
     def adjust(self) -> None:
         """Move α and β, if a period is starting."""
         if self.age == 0:
-            alpha, beta = (
-                self.tune(self.tuners[0], self.alpha),
-                self.tune(self.tuners[1], self.beta),
-            )
-            self.alpha_move, self.beta_move = alpha - self.alpha, beta - self.beta
-            self.alpha, self.beta = alpha, beta
+            self.move_slopes()
+
+    @compiled
+    def move_slopes(self) -> None:
+        """Move α and β as their tuners choose."""
+        alpha, beta = self.tune(self.tuners[0], self.alpha), self.tune(self.tuners[1], self.beta)
+        self.alpha_move, self.beta_move = alpha - self.alpha, beta - self.beta
+        self.alpha, self.beta = alpha, beta
 
     @compiled
     def tune(self, tuner: Any, slope: float) -> float:
@@ -159,8 +161,18 @@ class SelfTuningFilter(RewardFilter):
     @compiled
     def adapt(self) -> None:
         """Have the tuners learn from the score, if the period is over."""
+        if self.ends_period():
+            self.learn_from_period()
+
+    @compiled
+    def ends_period(self) -> bool:
+        """Count a step, and say whether it is the period's last."""
         self.age += 1
-        if self.age >= self.period:
-            self.tuners[0].update(self.score, self.tuners[0].action)
-            self.tuners[1].update(self.score, self.tuners[1].action)
-            self.age, self.score = 0, 0.0
+        return self.age >= self.period  # type: ignore[no-any-return]
+
+    @compiled
+    def learn_from_period(self) -> None:
+        """Have the tuners learn from the score, and start a new period."""
+        self.tuners[0].update(self.score, self.tuners[0].action)
+        self.tuners[1].update(self.score, self.tuners[1].action)
+        self.age, self.score = 0, 0.0

@@ -4,8 +4,6 @@ A phase is compiled for each view of the world that it is given. `world.learners
 `world.players` and `world.shapers` are then one class's learners, agents and controllers.
 """
 
-from typing import Any
-
 import numba
 
 from mesa_learners.engine.world import (
@@ -20,6 +18,7 @@ from mesa_learners.engine.world import (
     fail,
 )
 from mesa_learners.jit.compiling import IS_COMPILING, part
+from mesa_learners.jit.lowering import masked
 from mesa_learners.jit.storage import SLACK
 from mesa_learners.jit.streams import advance
 from mesa_learners.learners.row import LANES
@@ -31,19 +30,8 @@ _VECTOR = 1 if numba.config.BOUNDSCHECK or not IS_COMPILING else SLACK  # type: 
 
 
 @part
-def _lay_out(learner: Row, state: int, lane: int) -> None:
-    scores, laid = learner._scores(state), window(learner._lanes, lane, learner.n_actions)
-    for action in range(len(scores)):
-        laid[action] = scores[action]
-
-
-@part
-def _propose(learners: Any, choosers: Any, start: int, stop: int) -> None:
-    """Work out the next `choice` of learners whose scores are laid out, and of a few past them."""
-    for lane in span(0, (stop - start + _VECTOR - 1) & -_VECTOR):
-        learner = learners[start + lane]
-        scores = window(learner._lanes, lane, learner.n_actions)
-        choosers[start + lane].choice = learner._pick_among(scores, advance(learner._stream))
+def _whole_vectors(count: int) -> int:
+    return (count + _VECTOR - 1) & -_VECTOR
 
 
 def choose_by_learner(world: Row, start: int, stop: int) -> None:
@@ -61,10 +49,17 @@ def choose_side_by_side(world: Row, start: int, stop: int) -> None:
         for index in span(first, end):
             agent = world.agents[index]
             agent.state = agent.next_state
-            _lay_out(world.learners[index], agent.state & agent.state_mask, index - first)
-        _propose(world.learners, world.agents, first, end)
-        for index in span(first, end):
-            world.agents[index].stream = advance(world.agents[index].stream)
+            learner = world.learners[index]
+            scores = learner._scores(agent.state & agent.state_mask)
+            lanes = window(learner._lanes, index - first, learner.n_actions)
+            for action in range(len(scores)):
+                lanes[action] = scores[action]
+            learner._stream = advance(learner._stream)
+        # The agents past the end will choose after these, or do not play.
+        for index in span(first, first + _whole_vectors(end - first)):
+            learner = world.learners[index]
+            lanes = window(learner._lanes, index - first, learner.n_actions)
+            world.agents[index].choice = learner._pick_among(lanes, learner._stream)
 
 
 def choose_by_method(world: Row, start: int, stop: int) -> None:
@@ -116,24 +111,14 @@ def adjust(world: Row, start: int, stop: int) -> None:
         world.shapers[index].adjust()
 
 
-@part
-def _propose_moves(tuners: Any, choosers: Any, start: int, stop: int) -> None:
-    for index in span(start, stop):
-        _lay_out(tuners[index], tuners[index].action, index - start)
-    _propose(tuners, choosers, start, stop)
-
-
 def adjust_side_by_side(world: Row, start: int, stop: int) -> None:
-    """The same for self-tuning filters, with many tuners' choices in each vector instruction."""
-    for first in range(start, stop, LANES):
-        end = min(first + LANES, stop)
-        for index in span(first, end):
-            if world.shapers[index].age == 0:
-                _propose_moves(world.shapers[0]._alpha_tuners, world.alpha_tuners, first, end)
-                _propose_moves(world.shapers[0]._beta_tuners, world.beta_tuners, first, end)
-                for due in span(index, end):
-                    world.shapers[due].adjust()
-                break
+    """The same for self-tuning filters, with many in each vector instruction."""
+    for first in span(start, stop):
+        if world.shapers[first].age == 0:
+            for index in span(first, first + _whole_vectors(stop - first)):
+                shaper = world.shapers[index]
+                masked(shaper, (index >= stop) | (shaper.age != 0)).move_slopes()
+            return
 
 
 def show(world: Row, start: int, stop: int) -> None:
@@ -246,6 +231,16 @@ def evaluate(world: Row, start: int, stop: int) -> None:
         agent.evaluation = signal
         if agent.learning:
             world.shapers[agent.controller].receive(signal)
+
+
+def adapt_side_by_side(world: Row, start: int, stop: int) -> None:
+    """Self-tuning filters learn from their signals, with many in each vector instruction."""
+    end, n_due = start + _whole_vectors(stop - start), 0
+    for index in span(start, end):
+        n_due += masked(world.shapers[index], index >= stop).ends_period() & (index < stop)
+    for index in span(start, end if n_due else start):
+        shaper = world.shapers[index]
+        masked(shaper, (index >= stop) | (shaper.age < shaper.period)).learn_from_period()
 
 
 def adapt(world: Row, start: int, stop: int) -> None:

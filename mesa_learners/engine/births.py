@@ -7,7 +7,6 @@ from mesa_learners.jit.compiling import part
 from mesa_learners.jit.views import Row, bits_of
 from mesa_learners.learners.rules import FORBIDDEN
 
-_TUNER_CELLS = 9
 
 
 @part
@@ -24,9 +23,6 @@ def copy_controller(world: Row, source: int, target: int, has_tuners: bool) -> N
     if has_tuners:
         _copy_fields(world.alpha_tuners, source, target, FIRST_TUNER_SETTING, world.n_tuner_fields)
         _copy_fields(world.beta_tuners, source, target, FIRST_TUNER_SETTING, world.n_tuner_fields)
-        for cell in range(2 * _TUNER_CELLS):
-            value = world.tuner_cells[2 * _TUNER_CELLS * source + cell]
-            world.tuner_cells[2 * _TUNER_CELLS * target + cell] = value
 
 
 @part

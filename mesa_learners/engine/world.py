@@ -61,7 +61,7 @@ _AGENT = (
     | dict.fromkeys(WEIGHTS, "f8")
     | SETTING_FIELDS
 )
-_TUNER = PLACE_FIELDS | _fields("i8", "choice state action") | SETTING_FIELDS
+_TUNER = PLACE_FIELDS | _fields("i8", "state action") | {f"q_{cell}": "f8" for cell in range(9)} | SETTING_FIELDS
 
 _KIND = _fields(
     "i8",
@@ -80,7 +80,7 @@ WORLD = Schema(
         "controllers": {"route": "i8", "alpha": "f8", "beta": "f8"},
         **dict.fromkeys(TUNER_TABLES, _TUNER),
     },
-    _fields("f8", "cells tuner_cells first_values starts payoffs scores lanes sums saved float_rows")
+    _fields("f8", "cells first_values starts payoffs scores lanes sums saved float_rows")
     | _fields("f8", "legacies trait_limits")
     | _fields("i8", "notes counts routes order calls int_rows inherited")
     | {"members": "u4"},
@@ -91,14 +91,14 @@ FIRST_VARIABLE = len(_RUN)
 
 SHARED = views.columns(WORLD, "world", is_shared=True)
 TUNER_HOMES = tuple(
-    Home(WORLD, table, "tuner_cells", 3, keeps_last_choice=True) for table in TUNER_TABLES
+    Home(WORLD, table, 3, square=views.Square(views.columns(WORLD, table)["q_0"], 3)) for table in TUNER_TABLES
 )
 
 
 @functools.cache
 def learner_home(n_actions: int) -> Home:
     """Return where the agents' learners are."""
-    return Home(WORLD, "agents", "cells", n_actions, SHARED["epoch"])
+    return Home(WORLD, "agents", n_actions, SHARED["epoch"])
 
 
 def agent_columns(n_actions: int = 0, **options: Any) -> dict[str, views.Column]:

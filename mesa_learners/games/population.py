@@ -272,7 +272,7 @@ class Population:
         for field, value in enumerate(rules.variables.values(), FIRST_VARIABLE):
             storage.runs.column(field)[:] = value
         storage["first_values"] = first_values
-        storage["lanes"] = np.zeros(LANES * max(self.n_actions, _TUNER_ROWS))
+        storage["lanes"] = np.zeros(LANES * self.n_actions)
         storage["counts"] = np.zeros(n_runs * self.n_actions, np.int64)
         storage["scores"], storage["saved"] = (
             np.zeros(self.n_actions),
@@ -396,13 +396,13 @@ class Population:
                 if is_shared:
                     raise ParameterError({name: f"cannot vary, as {kind.name} has one controller"})
                 column[rows] = _checked(name, varied[name], trait.accepts)
-        for which, (tuner, home) in enumerate(zip(kind.tuners, TUNER_HOMES, strict=False)):
+        for tuner, home in zip(kind.tuners, TUNER_HOMES, strict=False):
             tuners, fields = getattr(self.storage, home.table), home.trait_fields(type(tuner))
             self.storage.grow(home.table, n_spare=len(fields) - 1)
             _copy_learner(tuner, tuners, rows, fields)
             tuners["state"][rows] = tuners["action"][rows] = KEEP
-            cells = self.storage["tuner_cells"].reshape(-1, 2, _TUNER_ROWS**2)
-            cells[rows, which] = tuner.initial_value
+            for cell, value in enumerate(tuner.q.flat):
+                tuners[f"q_{cell}"][rows] = value
             for name in (
                 varied.keys() & {"learning_rate", "discount", "temperature"}
                 if not is_shared
@@ -440,12 +440,10 @@ class Population:
 
     def _add_tuner_rows(self) -> None:
         storage, count = self.storage, len(self.storage.controllers)
-        for which, table in enumerate(TUNER_TABLES):
+        for table in TUNER_TABLES:
             storage.grow(table, count)
             tuners = getattr(storage, table)
-            tuners["first_row"] = (2 * np.arange(count) + which) * _TUNER_ROWS
             tuners["n_states"] = tuners["n_actions"] = _TUNER_ROWS
-        storage["tuner_cells"] = _extended(storage["tuner_cells"], count * 2 * _TUNER_ROWS**2)
         first = self._own_controllers
         if first >= 0 and all(owners[0] != first for owners in self._owners):
             self._owners.append((first, self.players("run").copy(), self.players("place").copy()))

@@ -12,10 +12,10 @@ from mesa_learners.engine.world import WORLD, learner_home, world_view
 from mesa_learners.games.agent import HOOKS
 from mesa_learners.games.kinds import Kind, runs_compiled
 from mesa_learners.jit.code import check_method, kernel, method, methods_used, names_used
+from mesa_learners.jit.compiling import IS_COMPILING
 from mesa_learners.jit.views import View
 from mesa_learners.learners.row import MOST_ACTIONS_WITHOUT_NOTES, Form, learner_view
 from mesa_learners.learners.policies import EpsilonGreedy
-from mesa_learners.controllers.filters import SelfTuningFilter
 from mesa_learners.learners.schedules import counts_visits, formula
 from mesa_learners.learners.tabular import EXPLORATION, scheduled_field
 from mesa_learners.overrides import is_compiled, is_stock, method_of
@@ -168,13 +168,10 @@ class _Planner:
         ]
         if self.has_controller:
             for step in {"adjust", "adapt"}.intersection(own):
-                is_tuning = step == "adjust" and all(
-                    getattr(controller, name, None) is getattr(SelfTuningFilter, name)
-                    for name in ("adjust", "tune")
-                )
-                shaper = self._controller(step, has_proposals=is_tuning)
+                shaper = self._controller(step)
                 check_method(shaper, step, gives_number=False)
-                phase = agent_phases.adjust_side_by_side if is_tuning else getattr(agent_phases, step)
+                is_tuning = bool(self.kind.tuners) and not self.kind.agent_type.shares_controller
+                phase = getattr(agent_phases, f"{step}_side_by_side" if is_tuning and shaper.is_cacheable and IS_COMPILING else step)
                 route.add(step, phase, world_view(shapers=shaper))
         route.phases["filter"] = InPython.FILTER
         if is_stock(self.agent, "filter") and "shape" not in own and not self._reads("mean"):
@@ -201,9 +198,9 @@ class _Planner:
             return self.setup.is_complete or bool(set(hooks) - {"filter"})
         return signal in names_used(*methods_used(self.kind.agent_type, *hooks).values())
 
-    def _controller(self, *names: str, has_proposals: bool = False) -> View:
+    def _controller(self, *names: str) -> View:
         tuner = self.kind.tuners[0].form if self.kind.tuners else None
-        return scopes.controller_view(type(self.kind.controller), tuner, frozenset(names), has_proposals)
+        return scopes.controller_view(type(self.kind.controller), tuner, frozenset(names))
 
     def _player(self, hook: str) -> View | None:
         """Return `self` for a hook, or `None` if the hook must run as Python."""

@@ -117,13 +117,11 @@ def _copy_run(source: Population, run: int, target: Population) -> None:
     ours["cells"][:n_cells] = theirs["cells"][first : first + n_cells]
     old, new = theirs.agents["controller"][players], target.players("controller")
     ours.controllers.cells[:, new] = theirs.controllers.cells[:, old]
-    if len(ours["tuner_cells"]):
+    if len(ours.alpha_tuners):
         for table in TUNER_TABLES:
             into, tuners = getattr(ours, table), getattr(theirs, table)
             into.cells[FIRST_TUNER_SETTING:, new] = tuners.cells[FIRST_TUNER_SETTING:, old]
             into["stream"][new] = tuners["stream"][old]
-        into_cells = ours["tuner_cells"].reshape(len(ours.controllers), -1)
-        into_cells[new] = theirs["tuner_cells"].reshape(len(theirs.controllers), -1)[old]
     ours.runs.cells[FIRST_VARIABLE:, 0] = theirs.runs.cells[FIRST_VARIABLE:, run]
     for field in ("total_reward", "last_change"):
         ours.runs.write(field, theirs.runs.read(field, run))

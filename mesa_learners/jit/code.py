@@ -18,6 +18,7 @@ from numba.core import errors
 from mesa_learners.jit import lowering, views
 from mesa_learners.jit.cache import cache_on_disk
 from mesa_learners.jit.compiling import IS_COMPILING, OPTIONS, package_digest, with_digest
+from mesa_learners.jit.pipelines import AlsoInlined, OnlyInlined
 from mesa_learners.jit.storage import Storage
 from mesa_learners.jit.views import Code, View
 from mesa_learners.overrides import is_compiled
@@ -112,13 +113,13 @@ def code_of(function: Function, checks_bounds: bool = False) -> Code:
 @functools.cache
 def _our_code(function: Function, checks_bounds: bool) -> Code:
     key = f"{function.__module__}.{function.__qualname__} {package_digest(function)}"
-    options = OPTIONS | {"boundscheck": checks_bounds}
+    options = OPTIONS | {"boundscheck": checks_bounds, "pipeline_class": OnlyInlined}
     return Code(f"{key} {checks_bounds}", function, _inlined(function, options), True)
 
 
 @functools.cache
 def _users_code(function: Function, fingerprint: str) -> Code:
-    options = OPTIONS | {"boundscheck": True, "_nrt": True}
+    options = OPTIONS | {"boundscheck": True, "_nrt": True, "pipeline_class": AlsoInlined}
     return Code(f"{id(function)} {fingerprint}", function, _inlined(function, options))
 
 

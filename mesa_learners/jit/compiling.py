@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from mesa_learners.jit.cache import cache_on_disk
+from mesa_learners.jit.pipelines import AlsoInlined, OnlyInlined
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,12 +36,12 @@ def source_digest(package: str) -> str:
 
 def rule(function: Function) -> Function:
     """Compile a small function that allocates nothing, and inline it into its callers."""
-    return _compile(function, forceinline=True)
+    return _compile(function, forceinline=True, pipeline_class=AlsoInlined)
 
 
 def part(function: Function) -> Function:
     """Compile a `rule` that Python never calls. Without a way in from Python it compiles faster."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+    return _compile(function, forceinline=True, no_cpython_wrapper=True, pipeline_class=OnlyInlined)
 
 
 def loop(function: Function) -> Function:
@@ -64,7 +65,7 @@ def with_digest(function: Function) -> Function:
     return function
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, **options: Any) -> Function:
     if not IS_COMPILING:
         return function
     dispatcher = numba.njit(with_digest(function), **OPTIONS, **options)

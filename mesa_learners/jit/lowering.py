@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -23,6 +23,7 @@ from numba.np import arrayobj
 from mesa_learners.jit import views
 from mesa_learners.jit.views import View
 
+Number = TypeVar("Number")
 _WORD = ir.IntType(64)
 _GENERATOR_FIELDS = ("state", "fnptr_next_uint64", "fnptr_next_uint32", "fnptr_next_double")
 
@@ -48,6 +49,14 @@ class RowsType(_OfView):
 
     def __init__(self, view: View) -> None:
         super().__init__(view, " table")
+
+
+class SquareType(_OfView):
+    """A row's attribute that is a `views.Square`."""
+
+    def __init__(self, view: View, attribute: str) -> None:
+        self.attribute = attribute
+        super().__init__(view, f".{attribute}")
 
 
 class NeighborsType(_OfView, types.IterableType):
@@ -98,8 +107,8 @@ def _struct(kind: type, members: Callable[[Any], dict[str, Any]]) -> None:
 
 
 _DIRECTORY, _MEMBERS = types.CPointer(types.int64), types.CPointer(types.uint32)
-_struct(RowType, lambda _: {"directory": _DIRECTORY, "index": types.int64})
-_struct(RowsType, lambda _: {"directory": _DIRECTORY, "index": types.int64})
+for _kind in (RowType, SquareType, RowsType):
+    _struct(_kind, lambda _: {"directory": _DIRECTORY, "index": types.int64, "mask": types.int64})
 _struct(NeighborsType, lambda _: {"directory": _DIRECTORY, "data": _MEMBERS, "size": types.int64})
 _struct(VectorType, lambda of: {"data": types.CPointer(of.dtype), "size": types.int64})
 _struct(_Span, lambda _: {"place": types.EphemeralPointer(types.int64), "stop": types.int64})
@@ -184,6 +193,15 @@ class _Emitter:
             self.annotate(loaded, "range", _WORD(0), _WORD(column.limit))
         return self.tagged(loaded, f"{column.table} {column.number}")
 
+    def store(self, view: View, row: Any, column: views.Column, value: Any) -> None:
+        builder, old = self.builder, self.load(view, row, column)
+        if column.kind == "f8":
+            value = builder.select(builder.icmp_signed("!=", row.mask, _WORD(0)), old, value)
+        else:
+            value = builder.xor(value, builder.and_(builder.xor(value, old), row.mask))
+        stored = self.builder.store(value, self.cell(view, row, column))
+        self.tagged(stored, f"{column.table} {column.number}")
+
     def vector(self, view: View, row: Any, name: str) -> tuple[Any, Any]:
         slot, kind = view.schema.slots[name], _numba_type(view.schema.vectors[name])
         pointer = self.context.get_value_type(kind).as_pointer()
@@ -200,7 +218,9 @@ class _Emitter:
 
     def neighbor(self, kind: NeighborsType, value: Any, place: Any) -> Any:
         parts = self.parts(kind, value)
-        member = self.builder.load(self.builder.gep(parts.data, [place], inbounds=True))
+        # As an atomic load it keeps LLVM from vectorizing with gathers, which are slower.
+        address = self.builder.gep(parts.data, [place], inbounds=True)
+        member = self.builder.load_atomic(address, "unordered", 4)
         index = self.builder.zext(self.tagged(member, "members"), _WORD)
         return self.make(RowType(kind.view), directory=parts.directory, index=index)
 
@@ -227,6 +247,8 @@ def type_of(row: RowType, name: str, typing: Any = None) -> Any:
             )
         case views.Matrix():
             return types.Array(types.float64, 2, "C")
+        case views.Square():
+            return SquareType(row.view, name)
         case views.Share():
             return types.Array(
                 _numba_type(row.view.schema.vectors[member.vector]), 1, "C", readonly=True
@@ -310,8 +332,8 @@ def _get(context: Any, builder: Any, kind: RowType, value: Any, name: str) -> An
             return emit.array(result, builder.gep(data, [start], inbounds=True), [length])
         case views.RowNumber():
             return row.index
-        case views.Rows() | views.Link(by=None):
-            return emit.make(result, directory=row.directory, index=row.index)
+        case views.Rows() | views.Square() | views.Link(by=None):
+            return emit.make(result, directory=row.directory, index=row.index, mask=row.mask)
         case views.Link(by=views.Column() as by):
             return emit.make(result, directory=row.directory, index=emit.load(view, row, by))
         case views.Neighbors():
@@ -356,8 +378,7 @@ def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) 
     if not (isinstance(column, views.Column) and column.is_writable):
         raise numba.core.errors.TypingError(f"A compiled method can read {name}, but not set it.")
     value = context.cast(builder, arguments[1], given, _numba_type(column.kind))
-    place = emit.cell(kind.view, emit.parts(kind, arguments[0]), column)
-    emit.tagged(builder.store(value, place), f"{column.table} {column.number}")
+    emit.store(kind.view, emit.parts(kind, arguments[0]), column, value)
 
 
 @unbox(RowType)
@@ -404,6 +425,35 @@ def _row(emit: _Emitter, signature: Any, rows: Any, index: Any) -> Any:
     return emit.make(signature.return_type, directory=directory, index=index)
 
 
+def masked(row: views.Row, is_masked: bool) -> views.Row:
+    """Return a row whose fields keep their values, whatever is written to them, if `is_masked`.
+
+    LLVM forgets which fields are distinct inside an `if`, and then will not vectorize a loop.
+    """
+    raise NotImplementedError("Only compiled code can mask a row.")
+
+
+@_builtin(masked, RowType, types.Boolean, result=lambda row, _: row)
+def _masked(emit: _Emitter, signature: Any, row: Any, is_masked: Any) -> Any:
+    parts = emit.parts(signature.args[0], row)
+    # A zero that LLVM cannot see through, or it would make branches of the masked stores again.
+    zero = emit.slot(parts.directory, 0)
+    parts.mask = emit.builder.xor(emit.builder.sext(is_masked, _WORD), zero)
+    return parts._getvalue()
+
+
+def select(condition: Any, if_so: Number, otherwise: Number) -> Number:
+    """Return one of two numbers of one type. Unlike `if`, it never becomes a branch."""
+    return if_so if condition else otherwise
+
+
+@_builtin(select, types.Boolean, types.Number, types.Number, result=lambda _, kind, __: types.unliteral(kind))
+def _select(emit: _Emitter, signature: Any, condition: Any, *values: Any) -> Any:
+    pairs = zip(values, signature.args[1:], strict=True)
+    both = [emit.context.cast(emit.builder, *pair, signature.return_type) for pair in pairs]
+    return emit.builder.select(condition, *both)
+
+
 def _item(emit: _Emitter, kind: VectorType, vector: Any, index: Any) -> Any:
     emit.check(index, emit.size(kind, vector))
     place = emit.builder.mul(index, _WORD(kind.step), flags=["nsw"])
@@ -421,6 +471,39 @@ def _set_item(emit: _Emitter, signature: Any, vector: Any, index: Any, value: An
     kind, _, given = signature.args
     value = emit.context.cast(emit.builder, value, given, kind.dtype)
     emit.tagged(emit.builder.store(value, _item(emit, kind, vector, index)), kind.tag)
+
+
+def _square(emit: _Emitter, signature: Any, square: Any, place: Any) -> Any:
+    """Return a square's row, the column of each item, and which row and column `place` names."""
+    kind, indices = signature.args[:2]
+    member = kind.view.members[kind.attribute]
+    sides = range(member.side)
+    columns = [[_after(member.first, member.side * i + j) for j in sides] for i in sides]
+    numbers = map(emit.integer, cgutils.unpack_tuple(emit.builder, place), indices)
+    is_named = [[emit.builder.icmp_signed("==", n, _WORD(i)) for i in sides] for n in numbers]
+    return emit.parts(kind, square), columns, is_named
+
+
+@_builtin(operator.getitem, SquareType, types.BaseTuple, result=lambda *_: types.float64)
+def _get_cell(emit: _Emitter, signature: Any, square: Any, place: Any) -> Any:
+    row, columns, (in_row, in_column) = _square(emit, signature, square, place)
+
+    def pick(conditions: list[Any], values: list[Any]) -> Any:
+        pairs = zip(conditions[1:], values[1:], strict=True)
+        return functools.reduce(lambda last, pair: emit.builder.select(*pair, last), pairs, values[0])
+
+    loaded = [[emit.load(signature.args[0].view, row, each) for each in line] for line in columns]
+    return pick(in_column, [pick(in_row, list(values)) for values in zip(*loaded, strict=True)])
+
+
+@_builtin(operator.setitem, SquareType, types.BaseTuple, types.Float, result=lambda *_: types.none)
+def _set_cell(emit: _Emitter, signature: Any, square: Any, place: Any, value: Any) -> None:
+    row, columns, (in_row, in_column) = _square(emit, signature, square, place)
+    view, builder = signature.args[0].view, emit.builder
+    for line, is_row in zip(columns, in_row, strict=True):
+        for column, is_column in zip(line, in_column, strict=True):
+            old = emit.load(view, row, column)
+            emit.store(view, row, column, builder.select(builder.and_(is_row, is_column), value, old))
 
 
 def _length(emit: _Emitter, signature: Any, sequence: Any) -> Any:

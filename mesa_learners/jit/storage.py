@@ -33,7 +33,7 @@ class Schema:
             table: {field: number for number, field in enumerate(fields)}
             for table, fields in tables.items()
         }
-        self.slots, self.size = {}, 0
+        self.slots, self.size = {}, 1  # The first slot is always 0.
         for table, fields in tables.items():
             self.slots[table] = self.size
             self.size += 1 + len(fields) + MAX_SPARE_FIELDS

@@ -151,6 +151,26 @@ class Matrix:
 
 
 @dataclass(frozen=True)
+class Square:
+    """A small square matrix in the row's own fields, from `first` on, indexed by `[i, j]`.
+
+    An item is picked by selects and not by address, so loops that use it can be vectorized.
+    """
+
+    first: Column
+    side: int
+
+    def get(self, row: PythonRow) -> Any:
+        """Return the matrix."""
+        return self.of(row._storage, row._index)
+
+    def of(self, storage: Storage, index: int) -> Any:
+        """Return one row's matrix."""
+        cells = getattr(storage, self.first.table).cells[self.first.number :][: self.side**2]
+        return cells.view("f8")[:, index].reshape(self.side, self.side)
+
+
+@dataclass(frozen=True)
 class Share:
     """The row's own part of a vector that has `length` items for each row, as a read-only array."""
 

@@ -55,17 +55,14 @@ class Home:
     Attributes:
         n_actions: 0 if each row says.
         epoch: A number that changes whenever the storage's `notes` go out of date, if it has any.
-        keeps_last_choice: Whether compiled code drives them by `choose` and `update`, as tuners.
-        has_proposals: Whether a tuner's next choice has been worked out by the time it is asked.
+        square: For tuners, whose one table is in their row, and who keep their last choice.
     """
 
     schema: Schema
     table: str = "learners"
-    cells: str = "cells"
     n_actions: int = 0
     epoch: views.Column | None = None
-    keeps_last_choice: bool = False
-    has_proposals: bool = False
+    square: views.Square | None = None
 
     def trait_fields(self, rule: type) -> dict[str, int]:
         """Return the field that holds each trait of a class of learner."""
@@ -256,10 +253,6 @@ def _update_with_note(
 
 
 def _remember(tuner: Row, state: int, action: int) -> None:
-    if tuner._checks_states and not (
-        0 <= state < tuner._n_states and 0 <= action < tuner.n_actions
-    ):
-        raise IndexError("The tuner has no such state or action.")
     tuner._state, tuner._action = state, action
 
 
@@ -269,10 +262,8 @@ def _choose(tuner: Row, state: int) -> int:
     return action
 
 
-def _take_proposal(tuner: Row, state: int) -> int:
-    tuner._stream = advance(tuner._stream)
-    tuner.remember(state, tuner._choice)
-    return tuner._choice  # type: ignore[no-any-return]
+def _tuner_values(tuner: Row, state: int) -> tuple[float, float, float]:
+    return tuner.q[state, 0], tuner.q[state, 1], tuner.q[state, 2]
 
 
 def _update(tuner: Row, reward: float, next_state: int) -> None:
@@ -338,7 +329,7 @@ def _learner_view(
     )
     n_actions = views.Constant(home.n_actions) if home.n_actions else place["n_actions"]
     matrices = {
-        name: views.Matrix(home.cells, place["first_row"], place["n_states"], n_actions, number)
+        name: views.Matrix("cells", place["first_row"], place["n_states"], n_actions, number)
         for number, name in enumerate(tables)
     }
     has_score = "score" in dict(codes)
@@ -358,7 +349,7 @@ def _learner_view(
             Proportional: views.Constant(None),
             Boltzmann: row["inverse_temperature"],
         }.get(policy, views.Constant(rules.GREEDY)),
-        "_cells": views.Vector(home.cells, home.n_actions),
+        "_cells": views.Vector("cells", home.n_actions),
         "_scratch": views.Vector("scores", home.n_actions),
         "_visits": matrices.get("visits", matrices["q"]),
         "_checks_states": views.Constant(checks),
@@ -389,12 +380,15 @@ def _learner_view(
         if policy is EpsilonGreedy:
             members |= {"_pick_by_scan": members["choose"], "choose": method(_pick_by_note)}
     members["_pick"] = members["choose"]
-    if home.keeps_last_choice:
-        last = views.columns(home.schema, home.table, "state", "action", "choice", limit=ANY_COUNT)
+    if home.square:
+        last = views.columns(home.schema, home.table, "state", "action")
         members |= {f"_{name}": column for name, column in last.items()} | {
             "action": views.columns(home.schema, home.table, is_writable=False)["action"],
             "spare_bits": computed(_spare_bits),
-            "choose": method(_take_proposal if home.has_proposals else _choose),
+            "choose": method(_choose),
+            "q": home.square,
+            "_values": method(_tuner_values),
+            "_scores": method(given_scores if has_python_score else _tuner_values),
             "remember": method(_remember),
             "update": method(_update),
         }

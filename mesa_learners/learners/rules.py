@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.jit.compiling import rule
+from mesa_learners.jit.lowering import select
 
 GREEDY = float(np.finfo(np.float64).max)
 """The inverse temperature at which only the best actions have any weight."""
@@ -37,7 +38,7 @@ def q_update(value: float, reward: float, future: float, rate: float, discount: 
     Watkins's rule where `future` is max_a Q(s′, a): Moriyama and Numao §4.1, and equation 1
     of Katagami, Nitta and Miyazaki.
     """
-    return value + rate * (reward + discount * future - value) if value > FORBIDDEN else value
+    return select(value > FORBIDDEN, value + rate * (reward + discount * future - value), value)
 
 
 @rule
@@ -47,7 +48,7 @@ def exponential(exponent: np.float32) -> np.float32:
     A call to the library's `exp` would keep a loop from being vectorized.
     """
     # e^x = 2^whole × 2^rest. Adding `_ROUNDER` leaves `whole` in the lowest bits of the sum.
-    power = (exponent if exponent > _NO_WEIGHT else _NO_WEIGHT) * np.float32(1.4426950408889634)
+    power = select(exponent > _NO_WEIGHT, exponent, _NO_WEIGHT) * np.float32(1.4426950408889634)
     rounded = np.float32(power + _ROUNDER)
     rest = power - (rounded - _ROUNDER)
     # A least-squares fit of 2^rest on [−½, ½], grouped so that its terms are worked out at once.
@@ -57,7 +58,7 @@ def exponential(exponent: np.float32) -> np.float32:
     high = np.float32(0.00967170722) + rest * np.float32(0.00132186773)
     whole = np.int32(rounded.view(np.int32) << 23).view(np.float32)
     weight = (low + square * (middle + square * high)) * whole
-    return weight if exponent > _NO_WEIGHT else np.float32(0)
+    return select(exponent > _NO_WEIGHT, weight, np.float32(0))
 
 
 @rule
@@ -95,7 +96,7 @@ def share_of(
     explored = np.float32(epsilon) * total * (np.float32(1) / n_allowed)
     exploited = np.float32(1) - np.float32(epsilon)
     share = explored + exploited * weight_of(value, best, inverse_temperature)
-    return share if value > FORBIDDEN else np.float32(0)  # type: ignore[no-any-return]
+    return select(value > FORBIDDEN, share, np.float32(0))
 
 
 @rule

@@ -516,8 +516,10 @@ class TabularLearner(Learner, HasTraits):
 
     def _all_tables(self) -> Values:
         """Return `[table, state, action]`, with any room for states that are yet to be met."""
+        if self._home.square:
+            return self._home.square.of(self._storage, self._index)[None]  # type: ignore[no-any-return]
         first, size = (self._rows.read(name, self._index) for name in ("first_row", "n_states"))
-        rows = self._storage[self._home.cells].reshape(-1, self.n_actions)
+        rows = self._storage["cells"].reshape(-1, self.n_actions)
         return rows[first : first + size * len(self._tables)].reshape(-1, size, self.n_actions)
 
     def _table(self, number: int = 0) -> Values:
