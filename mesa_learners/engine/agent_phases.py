@@ -4,8 +4,6 @@ A phase is compiled for each view of the world that it is given. `world.learners
 `world.players` and `world.shapers` are then one class's learners, agents and controllers.
 """
 
-import numba
-
 from mesa_learners.engine.world import (
     CHOOSE,
     EVALUATE,
@@ -17,21 +15,12 @@ from mesa_learners.engine.world import (
     SCHEDULE,
     fail,
 )
-from mesa_learners.jit.compiling import IS_COMPILING, part
-from mesa_learners.jit.lowering import masked
-from mesa_learners.jit.storage import SLACK
+from mesa_learners.jit.compiling import part
+from mesa_learners.jit.lowering import masked, wide_span
 from mesa_learners.jit.streams import advance
-from mesa_learners.learners.row import LANES
 from mesa_learners.jit.views import Row, floats_of, span, window
+from mesa_learners.learners.row import LANES
 from mesa_learners.learners.rules import FORBIDDEN, GREEDY
-
-# Whole vectors are faster than a tail of single lanes. Bounds checks would refuse the spare ones.
-_VECTOR = 1 if numba.config.BOUNDSCHECK or not IS_COMPILING else SLACK  # type: ignore[attr-defined]
-
-
-@part
-def _whole_vectors(count: int) -> int:
-    return (count + _VECTOR - 1) & -_VECTOR
 
 
 def choose_by_learner(world: Row, start: int, stop: int) -> None:
@@ -56,7 +45,7 @@ def choose_side_by_side(world: Row, start: int, stop: int) -> None:
                 lanes[action] = scores[action]
             learner._stream = advance(learner._stream)
         # The agents past the end will choose after these, or do not play.
-        for index in span(first, first + _whole_vectors(end - first)):
+        for index in wide_span(first, end):
             learner = world.learners[index]
             lanes = window(learner._lanes, index - first, learner.n_actions)
             world.agents[index].choice = learner._pick_among(lanes, learner._stream)
@@ -115,7 +104,7 @@ def adjust_side_by_side(world: Row, start: int, stop: int) -> None:
     """The same for self-tuning filters, with many in each vector instruction."""
     for first in span(start, stop):
         if world.shapers[first].age == 0:
-            for index in span(first, first + _whole_vectors(stop - first)):
+            for index in wide_span(first, stop):
                 shaper = world.shapers[index]
                 masked(shaper, (index >= stop) | (shaper.age != 0)).move_slopes()
             return
@@ -178,9 +167,9 @@ def pass_rewards_on(world: Row, start: int, stop: int) -> None:
     for index in span(start, stop):
         agent = world.agents[index]
         agent.filtered = agent.reward
-    if world.reading == LATEST and world.is_watched:
+    if world.is_watched:
         for index in span(start, stop):
-            world.agents[index].shown = world.agents[index].reward
+            _publish(world.agents[index], world.agents[index].reward)
 
 
 @part
@@ -235,10 +224,10 @@ def evaluate(world: Row, start: int, stop: int) -> None:
 
 def adapt_side_by_side(world: Row, start: int, stop: int) -> None:
     """Self-tuning filters learn from their signals, with many in each vector instruction."""
-    end, n_due = start + _whole_vectors(stop - start), 0
-    for index in span(start, end):
+    n_due = 0
+    for index in wide_span(start, stop):
         n_due += masked(world.shapers[index], index >= stop).ends_period() & (index < stop)
-    for index in span(start, end if n_due else start):
+    for index in wide_span(start, stop if n_due else start):
         shaper = world.shapers[index]
         masked(shaper, (index >= stop) | (shaper.age < shaper.period)).learn_from_period()
 

@@ -8,7 +8,6 @@ from mesa_learners.jit.views import Row, bits_of
 from mesa_learners.learners.rules import FORBIDDEN
 
 
-
 @part
 def _copy_fields(rows: Any, source: int, target: int, first: int, end: int) -> None:
     for number in range(first, end):

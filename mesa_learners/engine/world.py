@@ -61,7 +61,12 @@ _AGENT = (
     | dict.fromkeys(WEIGHTS, "f8")
     | SETTING_FIELDS
 )
-_TUNER = PLACE_FIELDS | _fields("i8", "state action") | {f"q_{cell}": "f8" for cell in range(9)} | SETTING_FIELDS
+_TUNER = (
+    PLACE_FIELDS
+    | _fields("i8", "state action")
+    | {f"q_{cell}": "f8" for cell in range(9)}
+    | SETTING_FIELDS
+)
 
 _KIND = _fields(
     "i8",
@@ -84,6 +89,7 @@ WORLD = Schema(
     | _fields("f8", "legacies trait_limits")
     | _fields("i8", "notes counts routes order calls int_rows inherited")
     | {"members": "u4"},
+    singles=("world", "constants"),
 )
 FIRST_INBORN = WORLD.numbers["agents"]["state_mask"]
 FIRST_TUNER_SETTING = WORLD.numbers["alpha_tuners"]["state"]
@@ -91,7 +97,8 @@ FIRST_VARIABLE = len(_RUN)
 
 SHARED = views.columns(WORLD, "world", is_shared=True)
 TUNER_HOMES = tuple(
-    Home(WORLD, table, 3, square=views.Square(views.columns(WORLD, table)["q_0"], 3)) for table in TUNER_TABLES
+    Home(WORLD, table, 3, square=views.Square(views.columns(WORLD, table)["q_0"], 3))
+    for table in TUNER_TABLES
 )
 
 

@@ -54,6 +54,7 @@ def make_plan(model: Any, population: Population, players: Any) -> Plan:
         int(degrees[0]) * is_unrolled,
         bool(world.read("is_complete")),
         model.parameters.stop_when_stable is not None,
+        storage.is_small(),
     )
     routes = [route_of_kind(kind, setup, Watched.edits) for kind in population.kinds]
     population.players("route")[:] = population.players("kind")
@@ -161,7 +162,7 @@ class _Planner:
         self.observe = self._observe()
 
     def compile(self, phase: Any, degree: int = 0, **extras: Any) -> int:
-        compiled = kernel(phase, world_view(self.setup.n_actions, degree, **extras))
+        compiled = self.setup.compile(phase, self.setup.n_actions, degree, **extras)
         self.drawn |= compiled.global_generators
         return compiled.address
 
@@ -182,11 +183,12 @@ class _Planner:
     def address(self, route: Route, phase: str) -> int:
         """Return the address of one of the phases that differ between agents."""
         if phase == "filter" and "mean" in route.skips:
-            view = world_view(is_watched=self.needs_means)
-            return kernel(agent_phases.pass_rewards_on, view).address
+            return self.setup.compile(
+                agent_phases.pass_rewards_on, is_watched=self.needs_means
+            ).address
         if phase == "decay" and route.phases.get("learn", 0) > 0:
             learners = plain_view(learner_home(0), Boltzmann)
-            return kernel(agent_phases.decay, world_view(learners=learners)).address
+            return self.setup.compile(agent_phases.decay, learners=learners).address
         if phase == "observe":
             return self.observe
         if phase == "imagine" and route.needs_payoffs:

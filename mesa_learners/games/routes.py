@@ -11,11 +11,11 @@ from mesa_learners.engine import agent_phases, scopes
 from mesa_learners.engine.world import WORLD, learner_home, world_view
 from mesa_learners.games.agent import HOOKS
 from mesa_learners.games.kinds import Kind, runs_compiled
-from mesa_learners.jit.code import check_method, kernel, method, methods_used, names_used
+from mesa_learners.jit.code import Kernel, check_method, kernel, method, methods_used, names_used
 from mesa_learners.jit.compiling import IS_COMPILING
 from mesa_learners.jit.views import View
-from mesa_learners.learners.row import MOST_ACTIONS_WITHOUT_NOTES, Form, learner_view
 from mesa_learners.learners.policies import EpsilonGreedy
+from mesa_learners.learners.row import MOST_ACTIONS_WITHOUT_NOTES, Form, learner_view
 from mesa_learners.learners.schedules import counts_visits, formula
 from mesa_learners.learners.tabular import EXPLORATION, scheduled_field
 from mesa_learners.overrides import is_compiled, is_stock, method_of
@@ -35,12 +35,19 @@ class Setup:
     Attributes:
         degree: Every agent's number of neighbors, if the code is to be compiled for it.
         watches: Whether changes of greedy policies are noted.
+        is_small: Whether the storage is.
     """
 
     n_actions: int
     degree: int
     is_complete: bool
     watches: bool
+    is_small: bool
+
+    def compile(self, phase: Any, n_actions: int = 0, degree: int = 0, **extras: Any) -> Kernel:
+        """Compile a phase for a view of the world."""
+        small = {"is_small": True} if self.is_small else {}
+        return kernel(phase, world_view(n_actions, degree, **extras, **small))
 
 
 @dataclass
@@ -63,9 +70,8 @@ class Route:
     has_python_controller: bool = False
     has_own_step: bool = False
 
-    def add(self, phase: str, function: Any, view: View) -> None:
+    def add(self, phase: str, compiled: Kernel) -> None:
         """Have a phase run compiled."""
-        compiled = kernel(function, view)
         self.phases[phase] = compiled.address
         self.global_generators |= compiled.global_generators
 
@@ -134,15 +140,16 @@ class _Planner:
             return
         if not is_stock(self.agent, "choose"):
             if player := self._player("choose"):
-                view = world_view(players=player)
-                route.add("choose", agent_phases.choose_by_method, view)
+                route.add(
+                    "choose", self.setup.compile(agent_phases.choose_by_method, players=player)
+                )
         elif self.form:
             learner = learner_view(self.form, learner_home(n_actions), ["score"])
             if "score" in learner.members:
                 check_method(learner, "score", "i8", "i8")
             is_wide = n_actions > MOST_ACTIONS_WITHOUT_NOTES and self.form.policy is EpsilonGreedy
             phase = agent_phases.choose_by_learner if is_wide else agent_phases.choose_side_by_side
-            route.add("choose", phase, world_view(learners=learner))
+            route.add("choose", self.setup.compile(phase, learners=learner))
 
     def plan_learning(self) -> None:
         route, setup = self.route, self.setup
@@ -153,9 +160,9 @@ class _Planner:
         check_method(learner, "learn", "i8", "i8", "f8", "i8", "?", gives_number=False)
         watches = setup.watches and self.kind.agent_type.follows_learner
         phase = agent_phases.learn_and_watch if watches else agent_phases.learn
-        route.add("learn", phase, world_view(learners=learner))
+        route.add("learn", self.setup.compile(phase, learners=learner))
         if route.needs_payoffs:
-            route.add("credit", agent_phases.credit_payoffs, world_view())
+            route.add("credit", self.setup.compile(agent_phases.credit_payoffs))
         self._plan_schedules(explores=False)
 
     def plan_control(self) -> None:
@@ -171,15 +178,24 @@ class _Planner:
                 shaper = self._controller(step)
                 check_method(shaper, step, gives_number=False)
                 is_tuning = bool(self.kind.tuners) and not self.kind.agent_type.shares_controller
-                phase = getattr(agent_phases, f"{step}_side_by_side" if is_tuning and shaper.is_cacheable and IS_COMPILING else step)
-                route.add(step, phase, world_view(shapers=shaper))
+                phase = getattr(
+                    agent_phases,
+                    f"{step}_side_by_side"
+                    if is_tuning and shaper.is_cacheable and IS_COMPILING
+                    else step,
+                )
+                route.add(step, self.setup.compile(phase, shapers=shaper))
         route.phases["filter"] = InPython.FILTER
         if is_stock(self.agent, "filter") and "shape" not in own and not self._reads("mean"):
             route.skips.add("mean")
             route.phases["filter"] = 0  # The driver knows whether anyone looks at these rewards.
         elif player := self._player("filter"):
-            view = world_view(degree=self.setup.degree, players=player)
-            route.add("filter", agent_phases.filter_rewards, view)
+            route.add(
+                "filter",
+                self.setup.compile(
+                    agent_phases.filter_rewards, degree=self.setup.degree, players=player
+                ),
+            )
         is_unread = not self._reads("evaluation") and route.phases["filter"] >= 0
         if is_stock(self.agent, "evaluate") and "receive" not in own and is_unread:
             route.skips.add("evaluation")
@@ -187,7 +203,10 @@ class _Planner:
         if self.has_controller and (player := self._player("evaluate")):
             shaper = self._controller("receive")
             check_method(shaper, "receive", "f8", gives_number=False)
-            route.add("evaluate", agent_phases.evaluate, world_view(players=player, shapers=shaper))
+            route.add(
+                "evaluate",
+                self.setup.compile(agent_phases.evaluate, players=player, shapers=shaper),
+            )
         else:
             route.phases["evaluate"] = InPython.EVALUATE
 
@@ -195,7 +214,7 @@ class _Planner:
         """Say whether a method that is the type's own may read a signal during a cycle."""
         hooks = [hook for hook in HOOKS if not is_stock(self.agent, hook)]
         if signal == "mean":
-            return self.setup.is_complete or bool(set(hooks) - {"filter"})
+            return bool(set(hooks) - {"filter"})
         return signal in names_used(*methods_used(self.kind.agent_type, *hooks).values())
 
     def _controller(self, *names: str) -> View:
@@ -240,7 +259,8 @@ class _Planner:
                 "visits": method(visits if names else agent_phases.no_visits),
             }
             field, accepts = scheduled_field(form.rule, home, name)
-            view = world_view(
+            compiled = self.setup.compile(
+                agent_phases.follow_schedule,
                 learners=learner_view(form, home, names),
                 formulas=View("formula", WORLD, "agents", functions),
                 bit=form.rule.schedule_bit(name),
@@ -251,4 +271,4 @@ class _Planner:
                 is_temperature=name == "temperature",
             )
             phase = f"{'explore' if explores else 'rate'} {name}"
-            self.route.add(phase, agent_phases.follow_schedule, view)
+            self.route.add(phase, compiled)

@@ -193,7 +193,9 @@ def kernel(
         )
     first = (lowering.RowsType if is_table else lowering.RowType)(view)
     signature = (first, *(numba.from_dtype(np.dtype(kind)) for kind in arguments.split()))
-    dispatcher = numba.njit(with_digest(function), nogil=is_long, **OPTIONS)
+    dispatcher = numba.njit(
+        with_digest(function), nogil=is_long, pipeline_class=AlsoInlined, **OPTIONS
+    )
     if view.is_cacheable:
         cache_on_disk(dispatcher)
     dispatcher.compile(signature)

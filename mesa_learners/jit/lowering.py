@@ -7,7 +7,7 @@ touches, so that loops over rows are vectorized with no checks for overlap.
 import ctypes
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from types import ModuleType
 from typing import Any, TypeVar
@@ -21,6 +21,7 @@ from numba.extending import NativeValue, lower_builtin, models, register_model, 
 from numba.np import arrayobj
 
 from mesa_learners.jit import views
+from mesa_learners.jit.storage import SLACK, SMALL_STRIDE
 from mesa_learners.jit.views import View
 
 Number = TypeVar("Number")
@@ -79,14 +80,17 @@ class _NeighborIterator(types.SimpleIteratorType):
 
 
 class _Span(types.SimpleIteratorType):
-    def __init__(self) -> None:
-        super().__init__("span", types.int64)
+    def __init__(self, is_wide: bool = False) -> None:
+        self.is_wide = is_wide
+        super().__init__("wide span" if is_wide else "span", types.int64)
 
 
 class VectorType(types.Type):
     """Numbers in a row, with no negative indices. Vectors of different `tag`s never overlap."""
 
-    def __init__(self, dtype: Any, tag: str, width: int = 0, length: int = 0, step: int = 1) -> None:
+    def __init__(
+        self, dtype: Any, tag: str, width: int = 0, length: int = 0, step: int = 1
+    ) -> None:
         self.dtype, self.tag, self.width, self.length, self.step = dtype, tag, width, length, step
         super().__init__(f"vector({dtype}, {tag}, {width}, {length}, {step})")
 
@@ -101,6 +105,8 @@ def _struct(kind: type, members: Callable[[Any], dict[str, Any]]) -> None:
                 # Lets LLVM read the directory ahead of any branch, and so once for a whole loop.
                 parts[0].attributes.dereferenceable = 8 * self.fe_type.view.schema.size
                 parts[0].attributes.align = 8
+                if "is_small" in self.fe_type.view.members:
+                    _Emitter(None, builder).assume_small(self.fe_type.view, parts[0])
             return super().from_argument(builder, parts)
 
     register_model(kind)(Model)
@@ -163,6 +169,11 @@ class _Emitter:
         loaded = builder.load(builder.bitcast(place, kind.as_pointer()))
         return self.annotate(loaded, "invariant.load")
 
+    def assume_small(self, view: View, directory: Any) -> None:
+        for table in view.schema.tables.keys() - view.schema.singles:
+            stride = self.slot(directory, view.schema.slots[table] + 2)
+            self.builder.assume(self.builder.icmp_signed("==", stride, _WORD(SMALL_STRIDE)))
+
     def check(self, index: Any, size: Any, always: bool = False) -> None:
         if always or numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
             with cgutils.if_unlikely(self.builder, self.builder.icmp_unsigned(">=", index, size)):
@@ -178,14 +189,18 @@ class _Emitter:
         return _WORD(number.value) if is_known else self.load(view, row, number)  # type: ignore[union-attr, arg-type]
 
     def cell(self, view: View, row: Any, column: views.Column, index: Any = None) -> Any:
-        table = view.schema.slots[column.table]
         if index is None:
             index = _WORD(0) if column.is_shared else row.index
-        if numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
-            self.check(index, self.slot(row.directory, table))
-        pointer = self.context.get_value_type(_numba_type(column.kind)).as_pointer()
-        data = self.slot(row.directory, table + 1 + column.number, pointer)
+        self.check(index, self.slot(row.directory, view.schema.slots[column.table] + 1))
+        kind = _numba_type(column.kind)
+        data = self.field(view, row.directory, column.table, _WORD(column.number), kind)
         return self.builder.gep(data, [index], inbounds=True)
+
+    def field(self, view: View, directory: Any, table: str, number: Any, kind: Any) -> Any:
+        slot, pointer = view.schema.slots[table], self.context.get_value_type(kind).as_pointer()
+        stride = _WORD(1) if table in view.schema.singles else self.slot(directory, slot + 2)
+        start = self.builder.mul(number, stride, flags=["nsw"])
+        return self.builder.gep(self.slot(directory, slot, pointer), [start], inbounds=True)
 
     def load(self, view: View, row: Any, column: views.Column, index: Any = None) -> Any:
         loaded = self.builder.load(self.cell(view, row, column, index))
@@ -205,8 +220,7 @@ class _Emitter:
     def vector(self, view: View, row: Any, name: str) -> tuple[Any, Any]:
         slot, kind = view.schema.slots[name], _numba_type(view.schema.vectors[name])
         pointer = self.context.get_value_type(kind).as_pointer()
-        return self.slot(row.directory, slot, pointer), self.slot(row.directory, slot + 1
-        )
+        return self.slot(row.directory, slot, pointer), self.slot(row.directory, slot + 1)
 
     def array(self, kind: Any, data: Any, shape: list[Any]) -> Any:
         strides = [_WORD(self.context.get_abi_sizeof(self.context.get_data_type(kind.dtype)))]
@@ -243,7 +257,10 @@ def type_of(row: RowType, name: str, typing: Any = None) -> Any:
             return numba.typeof(member.value)
         case views.Vector():
             return VectorType(
-                _numba_type(row.view.schema.vectors[member.name]), member.name, member.width, step=member.step
+                _numba_type(row.view.schema.vectors[member.name]),
+                member.name,
+                member.width,
+                step=member.step,
             )
         case views.Matrix():
             return types.Array(types.float64, 2, "C")
@@ -390,7 +407,7 @@ def _from_address(kind: Any, address: Any, converter: Any) -> Any:
     return NativeValue(emit.make(kind, directory=directory, index=_WORD(0)))
 
 
-def _builtin(function: Any, *kinds: Any, result: Callable[..., Any]) -> Callable[[Any], None]:
+def _builtin(function: Any, *kinds: Any, result: Callable[..., Any]) -> Callable[[Any], Any]:
     """Return a decorator that lowers `function` for arguments of these classes of type."""
 
     class Template(templates.AbstractTemplate):
@@ -401,7 +418,7 @@ def _builtin(function: Any, *kinds: Any, result: Callable[..., Any]) -> Callable
                 return result(*arguments)(*map(types.unliteral, arguments))
             return None
 
-    def register(lower: Any) -> None:
+    def register(lower: Any) -> Any:
         def implementation(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             emit = _Emitter(context, builder)
             values = [
@@ -412,6 +429,7 @@ def _builtin(function: Any, *kinds: Any, result: Callable[..., Any]) -> Callable
 
         templates.infer_global(function)(Template)
         lower_builtin(function, *kinds)(implementation)
+        return lower
 
     return register
 
@@ -447,7 +465,13 @@ def select(condition: Any, if_so: Number, otherwise: Number) -> Number:
     return if_so if condition else otherwise
 
 
-@_builtin(select, types.Boolean, types.Number, types.Number, result=lambda _, kind, __: types.unliteral(kind))
+@_builtin(
+    select,
+    types.Boolean,
+    types.Number,
+    types.Number,
+    result=lambda _, kind, __: types.unliteral(kind),
+)
 def _select(emit: _Emitter, signature: Any, condition: Any, *values: Any) -> Any:
     pairs = zip(values, signature.args[1:], strict=True)
     both = [emit.context.cast(emit.builder, *pair, signature.return_type) for pair in pairs]
@@ -490,7 +514,9 @@ def _get_cell(emit: _Emitter, signature: Any, square: Any, place: Any) -> Any:
 
     def pick(conditions: list[Any], values: list[Any]) -> Any:
         pairs = zip(conditions[1:], values[1:], strict=True)
-        return functools.reduce(lambda last, pair: emit.builder.select(*pair, last), pairs, values[0])
+        return functools.reduce(
+            lambda last, pair: emit.builder.select(*pair, last), pairs, values[0]
+        )
 
     loaded = [[emit.load(signature.args[0].view, row, each) for each in line] for line in columns]
     return pick(in_column, [pick(in_row, list(values)) for values in zip(*loaded, strict=True)])
@@ -503,7 +529,9 @@ def _set_cell(emit: _Emitter, signature: Any, square: Any, place: Any, value: An
     for line, is_row in zip(columns, in_row, strict=True):
         for column, is_column in zip(line, in_column, strict=True):
             old = emit.load(view, row, column)
-            emit.store(view, row, column, builder.select(builder.and_(is_row, is_column), value, old))
+            emit.store(
+                view, row, column, builder.select(builder.and_(is_row, is_column), value, old)
+            )
 
 
 def _length(emit: _Emitter, signature: Any, sequence: Any) -> Any:
@@ -554,11 +582,29 @@ def _span(emit: _Emitter, signature: Any, start: Any, stop: Any) -> Any:
     return emit.make(signature.return_type, place=place, stop=stop)
 
 
+def wide_span(start: int, stop: int) -> Iterator[int]:
+    """Count on to a whole number of vectors, in a loop that is to take `SLACK` rows at a time.
+
+    A tail of single rows would take longer than the spare lanes, which the loop must leave alone.
+    """
+    return views.span(start, stop)
+
+
+@_builtin(wide_span, _INDEX, _INDEX, result=lambda *_: _Span(is_wide=True))
+def _wide_span(emit: _Emitter, signature: Any, start: Any, stop: Any) -> Any:
+    builder = emit.builder
+    if not numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
+        count = builder.add(builder.sub(stop, start), _WORD(SLACK - 1), flags=["nsw"])
+        stop = builder.add(start, builder.and_(count, _WORD(-SLACK)), flags=["nsw"])
+    return _span(emit, signature, start, stop)
+
+
 @lower_builtin("iternext", _Span)
 @imputils.iternext_impl(imputils.RefType.UNTRACKED)
 def _count_on(context: Any, builder: Any, signature: Any, arguments: Any, result: Any) -> None:
     span = _Emitter(context, builder).parts(signature.args[0], arguments[0])
     place = builder.load(span.place)
+    builder.block.vector_width = SLACK * signature.args[0].is_wide
     result.set_valid(builder.icmp_signed("<", place, span.stop))
     result.yield_(place)
     builder.store(cgutils.increment_index(builder, place), span.place)
@@ -579,10 +625,9 @@ def _window(emit: _Emitter, signature: Any, vector: Any, start: Any, length: Any
 
 def _field(emit: _Emitter, signature: Any, rows: Any, number: Any) -> Any:
     view, kind = signature.args[0].view, signature.return_type
-    directory, table = emit.parts(signature.args[0], rows).directory, view.schema.slots[view.table]
-    pointer = emit.context.get_value_type(kind.dtype).as_pointer()
-    data = emit.slot(directory, emit.builder.add(number, _WORD(table + 1)), pointer)
-    return emit.make(kind, data=data, size=emit.slot(directory, table))
+    directory = emit.parts(signature.args[0], rows).directory
+    data = emit.field(view, directory, view.table, number, kind.dtype)
+    return emit.make(kind, data=data, size=emit.slot(directory, view.schema.slots[view.table] + 1))
 
 
 _builtin(views.bits_of, RowsType, _INDEX, result=lambda *_: VectorType(types.int64, ""))(_field)

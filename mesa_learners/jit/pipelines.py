@@ -6,12 +6,35 @@ code in place, with branches where there were selects, and the caller can then n
 
 from typing import Any
 
+from llvmlite import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
+def _ask_for_wide_vectors(function: Any) -> None:
+    """Tell LLVM the width of each loop whose first block has a `vector_width`."""
+    widths = {}
+    for block in function.blocks:
+        widths[block] = getattr(block, "vector_width", 0)
+        jump = block.terminator
+        if jump.opname == "br" and len(jump.operands) == 1 and widths.get(head := jump.operands[0]):
+            add, number = function.module.add_metadata, ir.IntType(32)
+            hints = add([head.name, add(["llvm.loop.vectorize.width", number(widths[head])])])
+            hints.operands = (hints, *hints.operands[1:])  # LLVM wants a loop's to name itself.
+            jump.set_metadata("llvm.loop", hints)
+            # An empty block would be folded away, and the hints with it.
+            builder, nothing = ir.IRBuilder(), ir.FunctionType(ir.VoidType(), ())
+            builder.position_before(jump)
+            builder.call(function.module.declare_intrinsic("llvm.sideeffect", fnty=nothing), ())
+
+
 class _EarlyCopy(JITCodeLibrary):
     """Keeps for its callers the code as it was before that step."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            _ask_for_wide_vectors(function)
+        super().add_ir_module(module)  # type: ignore[no-untyped-call]
 
     def _finalize_final_module(self) -> None:
         module: Any = self._final_module  # type: ignore[has-type]

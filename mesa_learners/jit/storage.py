@@ -4,7 +4,7 @@ Compiled code is handed a single pointer, to a directory of all the arrays' addr
 """
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
@@ -14,29 +14,33 @@ Number = TypeVar("Number", int, float)
 Fields = Mapping[str, str]
 """Each field's kind: "f8", "i8" or "u8"."""
 
-MAX_SPARE_FIELDS = 64
 SLACK = 16
-"""The unused rows that follow a table of two or more, for loops that work on whole vectors."""
+"""The unused rows that follow a table , for loops that work on whole vectors."""
+SMALL_STRIDE = 56
+"""The stride of every small table. Code that can count on it needs no register for each field."""
 _LINE = 8  # The cells in a cache line.
 
 
 class Schema:
     """The tables and vectors of a storage, and their slots in its directory.
 
-    A table has a slot for its length, and one for each field. Past its named fields it can have
-    spare ones, for the numbers that a class declares. A vector has its address and its length.
+    Each has slots for its address and its length, and a table one for its stride. Past its named
+    fields a table can have spare ones, for the numbers that a class declares. The tables in
+    `singles` never have more than one row.
     """
 
-    def __init__(self, name: str, tables: Mapping[str, Fields], vectors: Fields) -> None:
-        self.name, self.tables, self.vectors = name, tables, vectors
+    def __init__(
+        self, name: str, tables: Mapping[str, Fields], vectors: Fields, singles: Collection[str]
+    ) -> None:
+        self.name, self.tables, self.vectors, self.singles = name, tables, vectors, singles
         self.numbers = {
             table: {field: number for number, field in enumerate(fields)}
             for table, fields in tables.items()
         }
         self.slots, self.size = {}, 1  # The first slot is always 0.
-        for table, fields in tables.items():
+        for table in tables:
             self.slots[table] = self.size
-            self.size += 1 + len(fields) + MAX_SPARE_FIELDS
+            self.size += 3
         for vector in vectors:
             self.slots[vector] = self.size
             self.size += 2
@@ -51,8 +55,8 @@ class Table:
         ints: Likewise.
     """
 
-    def __init__(self, fields: Fields, numbers: Mapping[str, int]) -> None:
-        self.kinds, self.numbers = fields, numbers
+    def __init__(self, fields: Fields, numbers: Mapping[str, int], is_single: bool) -> None:
+        self.kinds, self.numbers, self.is_single = fields, numbers, is_single
         self._allocate(len(fields), 0)
 
     def __getitem__(self, field: str) -> NDArray[Any]:
@@ -65,10 +69,10 @@ class Table:
         return self.cells.shape[1]
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.kinds, self.numbers, self.cells
+        return self.kinds, self.numbers, self.is_single, self.cells
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.kinds, self.numbers, cells = state
+        self.kinds, self.numbers, self.is_single, cells = state
         self._allocate(*cells.shape)
         self.cells[:] = cells
 
@@ -94,13 +98,15 @@ class Table:
 
     def _allocate(self, n_fields: int, n_rows: int) -> None:
         # Each field starts a cache line, and an odd number of lines keeps them in different sets.
-        self.stride = n_rows if n_rows <= 1 else (-(-(n_rows + SLACK) // _LINE) | 1) * _LINE
-        memory = np.zeros(n_fields * self.stride + _LINE, np.int64)
+        stride = max(SMALL_STRIDE, (-(-(n_rows + SLACK) // _LINE) | 1) * _LINE)
+        self.stride = 1 if self.is_single else stride
+        memory = np.zeros((n_fields * self.stride if n_rows else 0) + _LINE, np.int64)
         address = address_of(memory)
         skipped = -address // 8 % _LINE
         self.address = address + 8 * skipped
-        flat = memory[skipped : skipped + n_fields * self.stride]
-        self.cells = flat.reshape(n_fields, self.stride)[:, :n_rows]
+        self.cells = np.ndarray(
+            (n_fields, n_rows), np.int64, memory, 8 * skipped, (8 * self.stride, 8)
+        )
         data = memory[skipped:].data.cast("B")
         self.floats: Any = data.cast("d")
         self.ints: Any = data.cast("q")
@@ -116,7 +122,8 @@ class Storage:
 
     def __init__(self, schema: Schema) -> None:
         tables = {
-            name: Table(fields, schema.numbers[name]) for name, fields in schema.tables.items()
+            name: Table(fields, schema.numbers[name], name in schema.singles)
+            for name, fields in schema.tables.items()
         }
         vectors = {name: np.zeros(0, kind) for name, kind in schema.vectors.items()}
         self.__setstate__((schema, tables, vectors))
@@ -159,13 +166,12 @@ class Storage:
         twin.__setstate__((schema, tables, {name: each.copy() for name, each in vectors.items()}))
         return twin
 
+    def is_small(self) -> bool:
+        """Say whether all tables have the `SMALL_STRIDE`, as far as they have several rows."""
+        return all(vars(self)[table].stride <= SMALL_STRIDE for table in self.schema.tables)
+
     def grow(self, table: str, n_rows: int = 0, n_spare: int = 0) -> None:
         """Give a table at least so many rows and spare fields."""
-        if n_spare > MAX_SPARE_FIELDS:
-            raise ValueError(
-                f"Compiled methods use {n_spare} numeric attributes, and the limit is "
-                f"{MAX_SPARE_FIELDS}. Make the constant ones globals of the module."
-            )
         rows: Table = vars(self)[table]
         n_fields = len(rows.kinds) + n_spare
         if n_fields > len(rows.cells) or n_rows > len(rows):
@@ -174,11 +180,8 @@ class Storage:
 
     def _list(self, table: str) -> None:
         rows, slot = vars(self)[table], self.schema.slots[table]
-        self._slots[slot], step = len(rows), 8 * rows.stride
-        if step:
-            end = rows.address + len(rows.cells) * step
-            addresses = np.arange(rows.address, end, step)
-            self._directory[slot + 1 : slot + 1 + len(addresses)] = addresses
+        slots = self._slots
+        slots[slot], slots[slot + 1], slots[slot + 2] = rows.address, len(rows), rows.stride
 
 
 def address_of(array: NDArray[Any]) -> int:

@@ -39,6 +39,7 @@ ALONE = Schema(
     "learner",
     {"learners": PLACE_FIELDS | SETTING_FIELDS},
     {"cells": "f8", "payoffs": "f8", "scores": "f8"},
+    singles=("learners",),
 )
 # With few actions, finding the best one costs less than keeping a note of it.
 MOST_ACTIONS_WITHOUT_NOTES = 4
@@ -130,7 +131,9 @@ def draw(learner: Row) -> Any:
 
 def pick_by_weight(learner: Row, scores: Any, stream: Any) -> int:
     """Return the choice under `Boltzmann` or `Proportional` at a position of a stream."""
-    return rules.choose(scores, learner._choice_temperature, learner.epsilon, uniform_pair(stream)[0])
+    return rules.choose(
+        scores, learner._choice_temperature, learner.epsilon, uniform_pair(stream)[0]
+    )
 
 
 def pick_greedily(learner: Row, scores: Any, stream: Any) -> int:
