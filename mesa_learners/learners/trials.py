@@ -20,19 +20,20 @@ class TrialLearner(TabularLearner):
     tables = ("trials",)
     default_policy = EpsilonGreedy(epsilon=0.0)
     learning_rate: Any = Trait(0.75, FRACTION)
-    _is_joint: Any = Trait(0, kind="i8")
+    _tried: Any = Trait(-1, kind="i8")
 
     @compiled
-    def mark(self, is_joint: bool) -> None:
-        """Say whether the neighborhood tried the coming step's action together."""
-        self._is_joint = 1 if is_joint else 0
+    def mark(self, tried: int) -> None:
+        """Name the action whose joint trial the next reward comes from, or give −1 for none."""
+        self._tried = tried
 
     @compiled
     def learn(self, state: int, action: int, reward: float, next_state: int, done: bool) -> None:
-        """Move the action's value toward the reward of a joint trial, in every state."""
-        if self._is_joint:
+        """Move the marked action's value toward the reward, in every state."""
+        tried = self._tried
+        if tried >= 0:
             for each in range(len(self.q)):
-                if self.q[each, action] > FORBIDDEN:
-                    rate = self.learning_rate if self.trials[each, action] else 1.0
-                    self.q[each, action] += rate * (reward - self.q[each, action])
-                    self.trials[each, action] += 1
+                if self.q[each, tried] > FORBIDDEN:
+                    rate = self.learning_rate if self.trials[each, tried] else 1.0
+                    self.q[each, tried] += rate * (reward - self.q[each, tried])
+                    self.trials[each, tried] += 1

@@ -50,17 +50,21 @@ class Kantian(GameAgent):
 
     @compiled
     def filter(self, others: Sequence[Any]) -> float:
-        """Return the agent's own reward, and tell the learner if it came from a joint trial."""
+        """Return the agent's own reward or, if it slipped in a joint trial, a neighbor's."""
+        reward = self.reward
         if self.learning:
-            majority, theirs = majority_action(others), 0.0
+            majority, theirs, due = majority_action(others), 0.0, self.controller.trial_action()
             for other in others:
                 if other.action == majority:
                     theirs = other.reward
-            is_shared = majority == self.action or len(others) == 0
-            is_joint = is_shared and self.action == self.controller.trial_action()
-            self.learner.mark(is_joint)
+            is_joint = due != NONE and (majority == due or len(others) == 0)
+            if is_joint and self.action != due:
+                # Agents that missed different trials would come to differ on a close call.
+                is_joint, reward = len(others) > 1, theirs if len(others) > 1 else reward
+            self.learner.mark(due if is_joint else NONE)
             self.controller.listen(majority, theirs, is_joint)
-        return float(self.controller.shape(self.reward, self.neighborhood_mean))
+            self.controller.overhear(others)
+        return float(self.controller.shape(reward, self.neighborhood_mean))
 
     @compiled
     def evaluate(self, others: Sequence[Any]) -> float:
