@@ -18,6 +18,7 @@ from benchmarks.browser import address_of, press, reach
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "writing-an-agent-type.md"
+GAME_TUTORIAL = ROOT / "docs" / "your-own-game.md"
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 
 
@@ -47,15 +48,15 @@ def follow(page, folder, environment=None):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if code_in(page, "python") and page != TUTORIAL],
+    [page for page in PAGES if code_in(page, "python") and page not in (TUTORIAL, GAME_TUTORIAL)],
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path):
     follow(page, tmp_path)
 
 
-@pytest.mark.browser
-def test_the_tutorial_works_on_an_installed_wheel(tmp_path, open_tab):
+def install_wheel(tmp_path):
+    """Return an empty folder, and an environment in which only a new wheel is found."""
     site, folder = tmp_path / "site", tmp_path / "work"
     folder.mkdir()
     run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], ROOT)
@@ -65,7 +66,12 @@ def test_the_tutorial_works_on_an_installed_wheel(tmp_path, open_tab):
     environment = os.environ | {"PYTHONPATH": str(site), "PATH": path}
     where = [sys.executable, "-c", "import commons_model; print(commons_model.__file__)"]
     assert run(where, folder, environment).startswith(str(site))
+    return folder, environment
 
+
+@pytest.mark.browser
+def test_the_tutorial_works_on_an_installed_wheel(tmp_path, open_tab):
+    folder, environment = install_wheel(tmp_path)
     follow(TUTORIAL, folder, environment)
     listing, sweep, serve = map(shlex.split, code_in(TUTORIAL, "sh").splitlines())
     assert "Dislikes being ahead" in run(listing, folder, environment)

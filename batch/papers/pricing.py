@@ -95,7 +95,7 @@ def _draw(results: Results, war: pd.DataFrame) -> None:
     figure, model = response_figure(war, "price"), Pricing(**results.settings.parameters)
     for name, price in (("Nash", model.nash_price), ("monopoly", model.monopoly_price)):
         line = figure.axes[0].axhline(price, color="#777777", linestyle="dashed", lw=0.8)
-        place = {"xycoords": line, "xytext": (-2, 3), "textcoords": "offset points"}
-        figure.axes[0].annotate(f"{name} price", (1, 1), ha="right", size=8, **place)
+        text = f"{name} price"
+        figure.axes[0].annotate(text, (1, 1), (-2, 3), line, "offset points", ha="right", size=8)
     figure.axes[0].margins(y=0.1)
     save_figure(figure, results.folder, "price-war")

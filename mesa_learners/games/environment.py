@@ -21,7 +21,7 @@ _OF_THE_GAME = {"graph", "n_agents", "neighborhood_size", "state_encoding", "err
 _MOST_STATES = 2**62
 
 
-class _Actions(Discrete):  # type: ignore[type-arg]
+class _Actions(Discrete):
     """An agent's actions. Given no mask, it samples those that the agent's state allows."""
 
     allowed: NDArray[np.int8] | None = None
@@ -51,6 +51,8 @@ class GameEnv(ParallelEnv[str, np.int64, Any]):
     """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi", "human"]}  # noqa: RUF012
+    _next_seed: int
+    _seeds: np.random.Generator
 
     def __init__(
         self,

@@ -25,6 +25,18 @@ def greedy_copy(model: Game) -> Game:
         if getattr(twin, name) != value:
             setattr(twin, name, value)
     twin.datacollector, twin.learning, twin.running = RowCollector(twin), False, True
+    _stop_exploring(twin)
+    return twin
+
+
+def _stop_exploring(twin: GameModel) -> None:
+    population, players = twin._population, twin._players
+    policies = [getattr(kind.learner, "policy", None) for kind in population.kinds]
+    if all(isinstance(each, EpsilonGreedy) for each in policies) and not (
+        players.learners or players.assigned
+    ):
+        population.set_learners("epsilon", 0.0)  # Far quicker than an object for each agent.
+        return
     for agent in map(twin.agent_at, range(twin.parameters.n_agents)):
         if not agent.follows_learner:
             continue
@@ -32,7 +44,6 @@ def greedy_copy(model: Game) -> Game:
             agent.learner.epsilon = 0.0
         else:
             agent.learner.policy = EpsilonGreedy(0.0)
-    return twin
 
 
 class LimitCycle(NamedTuple):

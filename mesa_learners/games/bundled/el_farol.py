@@ -50,7 +50,7 @@ class ElFarol(GameModel):
         return 1 - 2 * self.crowded if me.action == GO else 0.0
 
     @compiled
-    def observe(self, me: Any, others: Sequence[Any]) -> int:
+    def observe(self, me: Any, others: Sequence[Any]) -> int:  # type: ignore[override]
         """Add this night to the history, and forget the oldest."""
         return int(2 * me.state + self.crowded) & (self.n_states - 1)
 

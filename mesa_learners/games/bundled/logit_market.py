@@ -26,7 +26,7 @@ class LogitMarket:
 
     def appeal(self, price: float | Numbers) -> Numbers:
         """Return w."""
-        return np.exp((self.advantage - np.asarray(price)) / self.differentiation)
+        return np.asarray(np.exp((self.advantage - price) / self.differentiation))
 
     def sales(self, price: float) -> float:
         """Return what each firm sells if all charge one price."""

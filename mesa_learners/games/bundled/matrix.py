@@ -29,6 +29,10 @@ class MatrixGame(GameModel):
     @property
     def actions(self) -> tuple[str, ...]:
         """The actions' names."""
+        return self._names
+
+    @cached_property
+    def _names(self) -> tuple[str, ...]:
         return self.parameters.names  # type: ignore[no-any-return]
 
     @cached_property
@@ -61,6 +65,12 @@ class MatrixGame(GameModel):
             for action in range(self.n_actions):
                 count = self.counts[action] - (action == me.action)
                 total += count * self.table[0, me.action, action]
+        elif self.n_actions == 2:  # Counting is faster than looking each up.
+            count = 0
+            for other in others:
+                count += other.action
+            total = (games - count) * self.table[0, me.action, 0]
+            total += count * self.table[0, me.action, 1]
         else:
             for other in others:
                 total += self.table[0, me.action, other.action]

@@ -23,6 +23,9 @@ PRESETS = {
 }
 _CELLS = {"P": (0, 0), "T": (0, 1), "S": (1, 0), "R": (1, 1)}
 _MAX_PAYOFF = 1e15
+_ONLY_IN_DILEMMAS = "is only for the presets prisoners-dilemma, stag-hunt and snowdrift"
+# It is kept as text. The lists tell an experiment that rows are one value, and not a sweep.
+Matrix = str | list[list[float]]
 
 
 def read_matrix(given: Any) -> NDArray[np.float64]:
@@ -59,10 +62,10 @@ class MatrixParameters(GameParameters):
     R: float | None = _payoff("Reward: cooperating with a cooperator. Else the preset's.")
     P: float | None = _payoff("Punishment: defecting on a defector. Else the preset's.")
     S: float | None = _payoff("Sucker's payoff: cooperating with a defector. Else the preset's.")
-    payoffs: str = Field(
+    payoffs: Matrix = Field(
         "", description='The row player\'s payoffs, a row for each action, as in "3, 0; 5, 1".'
     )
-    column_payoffs: str = Field(
+    column_payoffs: Matrix = Field(
         "", description="The column player's payoffs in the same cells, if the roles differ."
     )
     action_names: str = Field(
@@ -81,9 +84,11 @@ class MatrixParameters(GameParameters):
     @property
     def names(self) -> tuple[str, ...]:
         """The actions' names."""
-        if self.payoffs and not self.action_names:
+        # A class's own defaults come here unchecked, when its types are listed.
+        names = self._actions_as_text(self.action_names)
+        if not names and self._matrix_as_text(self.payoffs):
             return tuple(f"action_{n}" for n in range(max(read_matrix(self.payoffs).shape)))
-        return tuple(map(str.strip, (self.action_names or PRESETS[self.preset][0]).split(",")))
+        return tuple(map(str.strip, (names or PRESETS[self.preset][0]).split(",")))
 
     def tables(self, **cells: float | None) -> NDArray[np.float64]:
         """Return the payoffs as `[role, own action, partner's action]`, with any of T, R, P, S."""
@@ -152,6 +157,3 @@ class MatrixParameters(GameParameters):
         if self.graph != "pairs" and self.n_agents == 2 and "n_agents" not in self.model_fields_set:
             vars(self)["n_agents"] = GameParameters.model_fields["n_agents"].default
         super()._settle_population()
-
-
-_ONLY_IN_DILEMMAS = "is only for the presets prisoners-dilemma, stag-hunt and snowdrift"
