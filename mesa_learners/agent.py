@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 import mesa
 
 from mesa_learners.controllers.base import Controller
-from mesa_learners.learners.base import Choice, Learner, checked_reward, nothing_to_credit
-from mesa_learners.overrides import WatchedType, stock
+from mesa_learners.learners.base import Choice, Learner, Payoffs, checked_reward, nothing_to_credit
+from mesa_learners.overrides import Watched, WatchedType, stock
 from mesa_learners.parameters import ParameterError
 
 LEARNER_SETTINGS = ("learning_rate", "discount", "temperature", "epsilon")
@@ -29,8 +29,7 @@ class _OfLearner:
 
     def __set__(self, agent: "LearningAgent", value: Any) -> None:
         if agent._has_learner():
-            self._of(agent)  # Refuses a setting that this learner does not have.
-            setattr(agent.learner, self.name, value)
+            _set_on(agent.learner, self.name, value)
         else:
             vars(agent)[self.name] = value  # The learner gets it when it comes.
 
@@ -85,6 +84,8 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
     # A filtered reward that waits for the next `act` to tell which state it led to.
     _waiting: float | None = None
     _awaits_reward = False
+    _has_own_state = _has_idle_controller = False
+    _looked_at = -1
 
     def __init__(
         self,
@@ -94,6 +95,10 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         *arguments: Any,
         **options: Any,
     ) -> None:
+        if not (learner is None or isinstance(learner, Learner)) and self._has_other_base():
+            # They are that base's arguments, as when one of Mesa's sheep makes a lamb.
+            given = (learner,) if controller is None and not arguments else (learner, controller)
+            learner, controller, arguments = None, None, (*given, *arguments)
         # Before Mesa adds the agent, so that a refusal leaves the model as it was.
         if learner is not None:
             self._check_learner(learner)
@@ -111,12 +116,18 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
     def __init_subclass__(cls, **options: Any) -> None:
         """Take a class's own `learning_rate` and the like as settings of its agents' learners."""
         super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
-        if _assigns(cls, "temperature") and "temperature" not in vars(cls):
-            type.__setattr__(cls, "temperature", None)  # Its own, as of a body or a room.
+        strangers = [base for base in cls.__mro__ if not issubclass(base, LearningAgent)]
         for name in LEARNER_SETTINGS:
-            is_own = name == "temperature" and _assigns(cls, name)
-            if isinstance(vars(cls).get(name), int | float) and not is_own:
+            # A body's temperature is its own, and so is whatever another base class keeps.
+            is_own = any(_assigns(base, name) for base in strangers) or (
+                name == "temperature" and _assigns(cls, name)
+            )
+            if is_own and isinstance(inspect.getattr_static(cls, name), _OfLearner):
+                type.__setattr__(cls, name, None)
+            elif isinstance(vars(cls).get(name), int | float | str) and not is_own:
                 type.__setattr__(cls, name, _OfLearner(name, vars(cls)[name]))
+        has_own_state = any(_assigns(base, "state") for base in strangers)
+        type.__setattr__(cls, "_has_own_state", has_own_state)
 
     @property
     def learner(self) -> Any:
@@ -131,13 +142,16 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
             return
         self._check_learner(learner)
         for name, default in self.own_learner_settings().items():
-            setattr(learner, name, default)
+            if not learner._is_given(name):
+                _set_on(learner, name, default)
         for name in vars(self).keys() & LEARNER_SETTINGS:
             if isinstance(inspect.getattr_static(type(self), name), _OfLearner):
-                setattr(learner, name, vars(self).pop(name))
+                _set_on(learner, name, vars(self).pop(name))
         learner.seed(self._seed, self.unique_id)
         self._learner = learner
         self._start_afresh()
+        if not learner._has_an_agent:  # So that its own `choose` counts as the agent's.
+            self._choice, learner._has_an_agent = learner._choice, True
 
     @property
     def controller(self) -> Any:
@@ -150,6 +164,7 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
             self._check_controller(controller, self.model)
             controller.seed(self._seed, self.unique_id)
             self._controller, controller._has_an_agent = controller, True
+            self._looked_at = -1
 
     @classmethod
     def own_learner_settings(cls) -> dict[str, float]:
@@ -169,21 +184,30 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         allowed: Iterable[Hashable] | None = None,
     ) -> Any:
         """Pick an action in `state`, and return it. If `allowed` is given, it is one of those."""
-        learner = self._learner or self.learner
-        if learner._choice is not self._choice:
-            learner.serve(self._choice)
+        learner, choice = self._learner or self.learner, self._choice
+        if learner._choice is not choice:
+            learner.serve(choice)
         if self.model.rng is not self._model_rng:
             self.follow_new_rng()
         if allowed is not None:
             learner.allow(state, allowed)
+        is_learning = self._is_learning()
         if self._waiting is not None:
-            learner.update(self._waiting, state, False)
-            self._waiting = None
-        self.state, self._choice.is_frozen = state, not self._is_learning()
-        action = self.choose(others)
-        learner.remember(state, action)
-        if allowed is not None and learner.values(state)[self._choice.action] == -math.inf:
-            raise ValueError(f"{type(self).__name__}.choose gave {action!r}, which is not allowed.")
+            if is_learning:
+                learner.update(self._waiting, state, False)
+            self._waiting = choice.payoffs = None
+        choice.is_frozen, own_state, self.state = not is_learning, self.state, state
+        try:
+            choose: Any = self.choose
+            if getattr(choose, "__func__", None) is _STOCK_CHOOSE:
+                action = learner.choose(state)
+            else:
+                action = choose(others)
+                learner.remember(state, action)
+                self._check_allowed(state, action)
+        finally:
+            if self._has_own_state:
+                self.state = own_state
         self.action, self._awaits_reward = action, True
         return action
 
@@ -195,7 +219,7 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         others: Sequence[Any] = (),
         done: bool = False,
         allowed: Iterable[Hashable] | None = None,
-        payoffs: Sequence[float] | None = None,
+        payoffs: Payoffs | None = None,
     ) -> None:
         """Learn from the reward of the last action.
 
@@ -208,35 +232,38 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
             allowed: The actions of the next state, if it forbids some.
             payoffs: What each action would have earned, for a rule that learns from that.
         """
-        learner, controller = self._learner or self.learner, self._controller
-        if learner._choice is not self._choice:
-            learner.serve(self._choice)
-        if not self._awaits_reward and (self._choice.is_credited or self._waiting is not None):
-            raise nothing_to_credit(self._choice.action >= 0)
+        learner, controller, choice = self._learner or self.learner, self._controller, self._choice
+        if learner._choice is not choice:
+            learner.serve(choice)
+        if not self._awaits_reward and (choice.is_credited or self._waiting is not None):
+            raise nothing_to_credit(choice.action >= 0)
         if type(reward) is not float or not -math.inf < reward < math.inf:
             reward = checked_reward(reward)
-        waits = next_state is None and self.state is not None and not done
+        is_learning = self._is_learning()
+        waits = next_state is None and not done and learner._states[choice.state] is not None
+        if learner._needs_payoffs and is_learning:
+            learner._take_payoffs(payoffs)
         if allowed is not None and not done:
             if waits:
                 raise ValueError("allowed: needs a next_state. Or give it to the next act().")
             learner.allow(next_state, allowed)
-        if payoffs is not None:
-            self._choice.payoffs = payoffs
         self.reward = reward
         self.neighborhood_mean = self._mean_among(others)
-        is_learning = self._is_learning()
-        if is_learning:
+        if self._looked_at != Watched.edits:
+            self._looked_at, self._has_idle_controller = Watched.edits, controller._is_idle()
+        is_adapting = is_learning and not self._has_idle_controller
+        if is_adapting:
             controller.adjust()
         self.filtered = self.filter(others)
         if not is_learning:
-            self._choice.is_credited = True
+            choice.is_credited = True
         elif waits:
             self._waiting = checked_reward(self.filtered)
         else:
             learner.update(self.filtered, next_state, done)
         self._awaits_reward = False
         self.evaluation = self.evaluate(others)
-        if is_learning:
+        if is_adapting:
             controller.receive(self.evaluation)
             controller.adapt()
 
@@ -248,7 +275,7 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
     @stock
     def filter(self, others: Sequence[Any]) -> float:
         """Return the reward as the controller shapes it."""
-        return float(self.controller.shape(self.reward, self.neighborhood_mean))
+        return float(self._controller.shape(self.reward, self.neighborhood_mean))
 
     @stock
     def evaluate(self, others: Sequence[Any]) -> float:
@@ -256,7 +283,18 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         return -self.filtered
 
     def _is_learning(self) -> bool:
-        return bool(self.learning) and getattr(self.model, "learning", True) is not False
+        return getattr(self.model, "learning", True) is not False if self.learning else False
+
+    def _has_other_base(self) -> bool:
+        following = type(self).__mro__[type(self).__mro__.index(LearningAgent) + 1 :]
+        return next(base for base in following if "__init__" in vars(base)) is not mesa.Agent
+
+    def _check_allowed(self, state: Hashable, action: Any) -> None:
+        if self._learner._table()[self._choice.state, self._choice.action] == -math.inf:
+            self._choice.is_credited = True
+            raise ValueError(
+                f"{type(self).__name__}.choose gave {action!r}, which {state!r} does not allow."
+            )
 
     def _start_afresh(self) -> None:
         """Forget any step that is under way, as the learner is new."""
@@ -294,6 +332,15 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         if not others:
             return self.filtered
         return float(sum([other.filtered for other in others], self.filtered) / (len(others) + 1))
+
+
+_STOCK_CHOOSE = LearningAgent.choose
+
+
+def _set_on(learner: Learner, name: str, value: Any) -> None:
+    if not hasattr(learner, name):
+        raise AttributeError(f"{type(learner).__name__} has no {name}.")
+    setattr(learner, name, value)
 
 
 def _assigns(cls: type, name: str) -> bool:

@@ -10,7 +10,7 @@ from mesa_learners.agent import LearningAgent
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.rehearsal import BY_ROULETTE, NOBODY, Rehearsal, pick_place
 from mesa_learners.jit.compiling import rule
-from mesa_learners.learners.base import Choice
+from mesa_learners.learners.base import Choice, Payoffs
 from mesa_learners.learners.dyna.learner import DynaLearner
 from mesa_learners.learners.dyna.memory import Memory, is_full
 from mesa_learners.learners.dyna.pool import Pool
@@ -119,7 +119,7 @@ class DynaAgent(LearningAgent, Watched):
         others: Sequence[Any] = (),
         done: bool = False,
         allowed: Iterable[Hashable] | None = None,
-        payoffs: Sequence[float] | None = None,
+        payoffs: Payoffs | None = None,
     ) -> None:
         """Learn from the last action, and then from the model of the user who is picked."""
         super().learn(reward, next_state, others, done, allowed, payoffs)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mesa_learners.jit.traits import HasTraits, traits_of
-from mesa_learners.overrides import Watched, WatchedType, compiled, is_stock, stock
+from mesa_learners.overrides import Watched, WatchedType, compiled, is_stock, method_of, stock
 from mesa_learners.parameters import ParameterError, suggest
 
 STEPS = ("adjust", "shape", "receive", "adapt")
@@ -36,8 +36,7 @@ class Controller(HasTraits, Watched, metaclass=WatchedType):
         A controller that learns would credit one agent's signal to another's move, so only one
         with nothing but `shape` is shareable. Set `shareable = True` on your own class if it is.
         """
-        steps = ("adjust", "receive", "adapt")
-        return all(getattr(type(self), name) is getattr(Controller, name) for name in steps)
+        return self._is_idle()
 
     def seed(self, run_seed: int, agent: int = 0) -> None:
         """Key any random streams that the controller has."""
@@ -66,6 +65,11 @@ class Controller(HasTraits, Watched, metaclass=WatchedType):
     def is_stock(self) -> bool:
         """Say whether compiled loops may stand in for this controller's methods."""
         return is_stock(self, *STEPS)
+
+    def _is_idle(self) -> bool:
+        """Say whether it does nothing but `shape`."""
+        steps = ("adjust", "receive", "adapt")
+        return all(method_of(self, name) is getattr(Controller, name) for name in steps)
 
     def _catch_up(self) -> None:
         if self._keeper is not None:

@@ -18,7 +18,8 @@ from mesa_learners.games.settings import checked_setting, varies
 from mesa_learners.jit.code import methods_used
 from mesa_learners.jit.traits import Trait, traits_of
 from mesa_learners.learners.base import Learner
-from mesa_learners.learners.tabular import EXPLORATION, TabularLearner
+from mesa_learners.learners.settings import EXPLORATION
+from mesa_learners.learners.tabular import TabularLearner
 from mesa_learners.overrides import is_compiled, is_stock
 from mesa_learners.parameters import ParameterError, suggest
 

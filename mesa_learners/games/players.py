@@ -29,7 +29,7 @@ class _RowChoice(Choice):
 
     def __init__(self, rows: Table, index: int) -> None:
         self.rows, self.index = rows, index
-        self.is_frozen, self.kept, self.payoffs = False, None, None
+        self.is_frozen, self.kept, self.payoffs, self.forbidden = False, None, None, ()
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self)

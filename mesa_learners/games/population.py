@@ -35,7 +35,8 @@ from mesa_learners.jit.traits import traits_of
 from mesa_learners.learners.base import MAX_TABLE_BYTES
 from mesa_learners.learners.policies import Boltzmann
 from mesa_learners.learners.row import LANES, MOST_ACTIONS_WITHOUT_NOTES, SETTING_FIELDS
-from mesa_learners.learners.tabular import EXPLORATION, TabularLearner
+from mesa_learners.learners.settings import EXPLORATION
+from mesa_learners.learners.tabular import TabularLearner
 from mesa_learners.overrides import Watched, is_stock
 from mesa_learners.parameters import ParameterError, suggest
 

@@ -17,7 +17,7 @@ from mesa_learners.jit.views import View
 from mesa_learners.learners.policies import EpsilonGreedy
 from mesa_learners.learners.row import MOST_ACTIONS_WITHOUT_NOTES, Form, learner_view
 from mesa_learners.learners.schedules import counts_visits, formula
-from mesa_learners.learners.tabular import EXPLORATION, scheduled_field
+from mesa_learners.learners.settings import EXPLORATION, scheduled_field
 from mesa_learners.overrides import is_compiled, is_stock, method_of
 
 

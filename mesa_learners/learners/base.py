@@ -4,7 +4,7 @@ import abc
 import math
 import numbers
 import secrets
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ MAX_ACTIONS = 100_000
 MAX_TABLE_BYTES = 4 * 2**30
 # The plain types come first, as a test for an abstract one is slow.
 _REAL = (float, int, np.bool_, numbers.Real)
+Payoffs = Sequence[float] | Mapping[Any, float]
+"""What each action would have earned: in the order of the actions, or by action."""
 
 
 class Choice:
@@ -31,15 +33,17 @@ class Choice:
         is_frozen: Whether the agent has stopped learning, and so has no use for new experience.
         kept: Whatever else the learner keeps for this agent while it serves another.
         payoffs: What each action would have earned, if the agent was told.
+        forbidden: The numbers of the actions that `allow` had ruled out when it was made.
     """
 
-    __slots__ = ("action", "is_credited", "is_frozen", "kept", "payoffs", "state")
+    __slots__ = ("action", "forbidden", "is_credited", "is_frozen", "kept", "payoffs", "state")
 
     def __init__(self) -> None:
         self.state, self.action, self.is_credited = -1, -1, True
         self.is_frozen = False
         self.kept: Any = None
-        self.payoffs: Sequence[float] | None = None
+        self.payoffs: Any = None
+        self.forbidden: Collection[int] = ()
 
 
 class Learner(Watched, metaclass=WatchedType):
@@ -149,8 +153,11 @@ class Learner(Watched, metaclass=WatchedType):
     @stock
     def state_number(self, state: Hashable) -> int:
         """Return a state's row in `q`, adding one for a new state."""
-        if (number := self._states.find(state)) >= 0:
-            return number
+        try:
+            states = self._states
+            return states.numbers[state] if states.is_open else states.index(state)
+        except (KeyError, TypeError):
+            self._states.find(state)  # Refuses what cannot be hashed.
         self._states.check_new(state)
         self._make_room(len(self._states) + 1)
         return self._states.add(state)
@@ -161,6 +168,8 @@ class Learner(Watched, metaclass=WatchedType):
         number = self.state_number(state)
         action, choice = self._pick(number), self._choice
         choice.state, choice.action, choice.is_credited = number, action, False
+        if self._has_forbidden:
+            choice.forbidden = self._forbidden_in(number)
         return self._actions.values[action]
 
     @stock
@@ -169,22 +178,72 @@ class Learner(Watched, metaclass=WatchedType):
         choice = self._choice
         choice.action, choice.state = self._actions.index(action), self.state_number(state)
         choice.is_credited = False
+        if self._has_forbidden:
+            choice.forbidden = self._forbidden_in(choice.state)
 
     @stock
-    def update(self, reward: float, next_state: Hashable, done: bool = False) -> None:
-        """Learn from what followed the last action. If `done`, the next state is worth 0."""
+    def update(
+        self,
+        reward: float,
+        next_state: Hashable,
+        done: bool = False,
+        payoffs: Payoffs | None = None,
+    ) -> None:
+        """Learn from what followed the last action. If `done`, the next state is worth 0.
+
+        Some rules also need `payoffs`: what each action would have earned.
+        """
         choice = self._choice
         if choice.is_credited:
             raise nothing_to_credit(choice.action >= 0)
         if type(reward) is not float or not -math.inf < reward < math.inf:
             reward = checked_reward(reward)
+        if self._needs_payoffs:
+            self._take_payoffs(payoffs)
         # An episode may end in no state at all.
         is_nowhere = done and (next_state is None or not self._keeps_final_states)
         following = choice.state if is_nowhere else self.state_number(next_state)
         state, choice.state, choice.is_credited = choice.state, following, True
         self._learn(state, choice.action, reward, following, bool(done))
 
-    _keeps_final_states = False
+    _keeps_final_states = _needs_payoffs = _has_forbidden = _has_an_agent = False
+
+    def _take_payoffs(self, payoffs: Payoffs | None) -> None:
+        """Check the payoffs of the last choice, and keep a copy with it."""
+        choice = self._choice
+        given: Any = choice.payoffs if payoffs is None else payoffs
+        if isinstance(given, pd.Series) and all(action in given.index for action in self._actions):
+            given = given.to_dict()
+        if isinstance(given, Mapping):
+            given = [given.get(action, math.nan) for action in self._actions]
+        is_list = isinstance(given, Sequence | np.ndarray) and len(given) == len(self._actions)
+        values = list(given) if is_list else [math.nan] * len(self._actions)
+        for action, value in enumerate(values):
+            if not (isinstance(value, _REAL) and math.isfinite(value)):
+                if not is_list or self._was_allowed(action):
+                    raise ValueError(
+                        f"payoffs: {type(self).__name__} learns from what each action would have "
+                        f"earned, so give a finite number for each of {list(self._actions)}; "
+                        f"got {payoffs!r}"
+                    )
+                values[action] = 0.0
+        choice.payoffs = values
+
+    def _was_allowed(self, action: int) -> bool:
+        """Say whether the last choice could have been an action."""
+        choice = self._choice
+        if action in choice.forbidden:
+            return False
+        is_ruled_out_since = action in self._forbidden_in(choice.state)
+        return is_ruled_out_since or self._table()[choice.state, action] > -math.inf
+
+    def _forbidden_in(self, state: int) -> Collection[int]:
+        """Return the actions that `allow` has ruled out, if updates need to know them."""
+        return ()
+
+    def _is_given(self, setting: str) -> bool:
+        """Say whether a setting has a value from the user, which wins over an agent class's."""
+        return False
 
     def _seed_at_first(self, seed: int | None) -> None:
         """Key the streams from the constructor's `seed`, or at random until an agent does."""

@@ -118,13 +118,13 @@ class BushMostellerLearner(ScaledLearner):
 class EWALearner(ScaledLearner):
     """Experience-weighted attraction (Camerer and Ho 1999), with logit choice: P ∝ exp(λA).
 
-    N′ = ρN + 1 and A′ = [φNA + (δ + (1 − δ) × 1{taken}) π] / N′, where π is what the action
-    would have earned, less `min_reward`.
+    N′ = rho × N + 1 and A′ = [φNA + (δ + (1 − δ) × 1{taken}) π] / N′, where π is what the
+    action would have earned, less `min_reward`.
 
     Attributes:
         imagination: δ.
         attraction_decay: φ.
-        experience_decay: ρ.
+        experience_decay: rho.
         initial_experience: The first N.
         sensitivity: λ. Unless it is given, 10 over the width of the range of rewards.
     """

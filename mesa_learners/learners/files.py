@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
+_MOST_BYTES_COMPRESSED = 2**24  # Learned values compress slowly, and by little.
 
 
 def write_archive(
@@ -27,7 +28,8 @@ def write_archive(
         raise FileNotFoundError(f"Cannot save to {path}: there is no folder {path.parent}.")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "draft.npz")
-        np.savez_compressed(draft, allow_pickle=False, **contents)
+        is_small = sum(array.nbytes for array in arrays.values()) <= _MOST_BYTES_COMPRESSED
+        (np.savez_compressed if is_small else np.savez)(draft, allow_pickle=False, **contents)
         if path.exists():
             shutil.copymode(path, draft)
         os.replace(draft, path)

@@ -19,7 +19,7 @@ from mesa_learners.jit.traits import traits_of
 from mesa_learners.jit.views import Code, Row, View, window
 from mesa_learners.learners import rules
 from mesa_learners.learners.policies import Boltzmann, EpsilonGreedy, Proportional
-from mesa_learners.overrides import is_compiled, is_stock
+from mesa_learners.overrides import Watched, is_compiled, is_stock
 
 PLACE_FIELDS = {"stream": "u8", "first_row": "i8", "n_actions": "i8", "n_states": "i8"}
 """Where a learner's draws and tables are. Each table has `n_states` rows of `n_actions` cells."""
@@ -91,10 +91,19 @@ class Form:
 
     def uses(self, name: str) -> bool:
         """Say whether the learning rule names an attribute."""
-        inherited = (vars(base).get(each) for base in self.rule.__mro__ for each in _HOOKS)
-        own = methods_used(self.rule, *_HOOKS).values()
-        calls_super = "super" in names_used(*own)
-        return name in names_used(*own, *(inherited if calls_super else ()))
+        return name in _names_of_rule(self.rule, Watched.edits)
+
+
+@functools.lru_cache(maxsize=256)
+def _names_of_rule(rule: type, _edits: int) -> frozenset[str]:
+    """Return what a rule's hooks name, and the methods that they call, compiled or not."""
+    names = names_used(*(getattr(rule, hook) for hook in _HOOKS))
+    while True:
+        # A call may go to a base class, as by `super()`.
+        called = (vars(base).get(name) for base in rule.__mro__ for name in names)
+        if (more := names_used(*called)) <= names:
+            return names
+        names |= more
 
 
 # Choosing
@@ -214,7 +223,7 @@ def _take_note(learner: Row, state: int) -> int:
         n_forbidden += values[action] == rules.FORBIDDEN
     note |= learner._epoch << _EPOCH_SHIFT | (_IRREGULAR if n_best + n_forbidden != 1 else 0)
     learner._notes[learner._first_row + state] = note
-    return note
+    return note  # type: ignore[no-any-return]
 
 
 @part

@@ -1,11 +1,11 @@
 """Q-learning and its close relatives: Q(s, a) moves toward r + discount × a future value."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from mesa_learners.jit.storage import FRACTION
 from mesa_learners.jit.traits import Trait
 from mesa_learners.learners.row import changes_one_value
-from mesa_learners.learners.rules import q_update
+from mesa_learners.learners.rules import FORBIDDEN, q_update
 from mesa_learners.learners.tabular import TabularLearner
 from mesa_learners.overrides import compiled
 
@@ -45,6 +45,11 @@ class SarsaLearner(QLearner):
     """
 
     _per_agent = ("_held_state", "_held_action", "_held_reward", "_held_next_state")
+    _indices: ClassVar = {
+        "_held_state": "state",
+        "_held_action": "action",
+        "_held_next_state": "state",
+    }
     _held_state: Any = Trait(_NONE, kind="i8")
     _held_action: Any = Trait(0, kind="i8")
     _held_reward: Any = Trait(0.0)
@@ -54,7 +59,7 @@ class SarsaLearner(QLearner):
     def learn(self, state: int, action: int, reward: float, next_state: int, done: bool) -> None:
         """Finish the update of the step before, and hold this one."""
         if self._held_state != _NONE:
-            if state == self._held_next_state:
+            if state == self._held_next_state and self.q[state, action] > FORBIDDEN:
                 future = self.q[state, action]
             else:
                 future = self.expected_value(self._held_next_state)
@@ -77,6 +82,23 @@ class SarsaLearner(QLearner):
         if self._held_state == _NONE:
             return self.visits[state, action] + 1  # type: ignore[no-any-return]
         return self.visits[self._held_state, self._held_action]  # type: ignore[no-any-return]
+
+    def _take_step(
+        self, state: int, action: int, reward: float, next_state: int, done: bool
+    ) -> None:
+        # The action that is held was allowed when it was taken, and is owed its update.
+        held = (self._held_state, self._held_action) if self._has_forbidden else None
+        if held not in self._forbidden_values or self.q[held] > FORBIDDEN:
+            super()._take_step(state, action, reward, next_state, done)
+            return
+        self.q[held] = self._forbidden_values[held]
+        try:
+            super()._take_step(state, action, reward, next_state, done)
+        finally:
+            self._forbidden_values[held], self.q[held] = float(self.q[held]), FORBIDDEN
+
+    def _stand_in_for(self, state: int) -> int:
+        return state  # Its future value is that of an action taken, which was allowed.
 
 
 class ExpectedSarsaLearner(QLearner):

@@ -84,7 +84,7 @@ class BushMosteller(_Scaled):
 
 @register("ewa")
 class ExperienceWeighted(_Scaled):
-    """Experience-weighted attraction: learns from what it earned, and partly from what it missed."""
+    """Experience-weighted attraction: learns from what it earned, and partly what it missed."""
 
     learner_type = EWALearner
 
