@@ -5,6 +5,7 @@ import inspect
 import operator
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
 from typing import Any, ClassVar
 
 import mesa
@@ -27,6 +28,7 @@ from mesa_learners.games.players import Players
 from mesa_learners.games.population import LIVE_SETTINGS
 from mesa_learners.games.registry import TypesOfGame
 from mesa_learners.games.rules import GameError, check_names
+from mesa_learners.games.saving import file as saving
 from mesa_learners.jit.code import names_used
 from mesa_learners.jit.storage import Range
 from mesa_learners.model import Columns, LearningModel, checked_count
@@ -324,6 +326,17 @@ class GameModel(LearningModel):
         self._players.follow_births()
         self._replan()
         return self.agent_at(index)
+
+    def save_agents(self, path: str | PathLike[str]) -> None:
+        """Write the agents to a file: their types, states, traits and what they have learned."""
+        saving.save_agents(self, path)
+
+    def load_agents(self, path: str | PathLike[str]) -> None:
+        """Replace the agents with saved ones, or say what differs and change nothing.
+
+        A setting that this model was given wins, unless the model that saved had it too.
+        """
+        saving.load_agents(self, path)
 
     # Mesa's agents, which are made when they are first asked for.
 
