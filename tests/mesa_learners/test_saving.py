@@ -113,10 +113,17 @@ def test_what_a_learners_file_cannot_hold_is_refused_and_the_old_file_stays(path
 
 def everything(model):
     return [
-        (agent.type_name, agent.action, agent.next_state, agent.reward, agent.alpha, agent.beta)
-        + tuple(
-            (learner.q.tolist(), learner.epsilon, learner.temperature)
-            for learner in (agent.learner, *getattr(agent.controller, "tuners", ()))
+        (
+            agent.type_name,
+            agent.action,
+            agent.next_state,
+            agent.reward,
+            agent.alpha,
+            agent.beta,
+            *(
+                (learner.q.tolist(), learner.epsilon, learner.temperature)
+                for learner in (agent.learner, *getattr(agent.controller, "tuners", ()))
+            ),
         )
         for agent in model.agents
     ]
