@@ -44,8 +44,9 @@ class Invasion:
         selection: The strength of selection.
         pairs: A row for each `resident` and `mutant`. `advantage` is what a lone mutant earns above
             the residents beside it, and decides the `outcome`: "invades", "repelled", "neutral"
-            or "undecided". `gain` is what it earns above a resident among its own, and `fixation`
-            is its chance to take over. Each has the `_low` and `_high` end of its 95% interval.
+            or "undecided". If it ties, the fewest `mutants` that do not tie decide. `gain` is what
+            one earns above a resident among its own, and `fixation` is its chance to take over.
+            Each has the `_low` and `_high` end of its 95% interval.
         shares: A row for each `type`, the largest first: its long-run `share` with `low` and
             `high`, and its `payoff` among its own.
     """
@@ -97,11 +98,11 @@ class Invasion:
         for (here, resident), (there, mutant) in itertools.permutations(enumerate(self.types), 2):
             log_chances[:, here, there] = self._log_fixation(resident, mutant, weights)
             lone, others = self._payoffs[mutant, resident][1], self._payoffs[resident, mutant]
-            advantage = describe(_difference(lone, others[self.n_agents - 1]))
+            count, advantage = self._first_advantage(resident, mutant)
             row = {"resident": resident, "mutant": mutant, "outcome": _outcome(advantage)}
             rows.append(
                 row
-                | {"runs": advantage["runs"]}
+                | {"mutants": count, "runs": advantage["runs"]}
                 | _named("advantage", advantage)
                 | _named("gain", describe(_difference(lone, others[self.n_agents])))
                 | _named("fixation", percentile_interval(np.exp(log_chances[:, here, there])))
@@ -115,11 +116,27 @@ class Invasion:
         table = table.assign(payoff=payoffs).sort_values("share", ascending=False, kind="stable")
         return pd.DataFrame(rows), table.reset_index(drop=True)
 
-    def _log_fixation(self, resident: str, mutant: str, weights: Floats) -> Floats:
-        """Return the log of the fixation chance, under each weighting of the runs."""
+    def _advantages(self, resident: str, mutant: str) -> dict[int, Floats]:
+        """Return what mutants earn above the residents in each run, by their number."""
         mutants, residents = self._payoffs[mutant, resident], self._payoffs[resident, mutant]
         counts = [count for count in sorted(mutants) if count < self.n_agents]
-        by_run = np.array([_difference(mutants[k], residents[self.n_agents - k]) for k in counts]).T
+        return {k: _difference(mutants[k], residents[self.n_agents - k]) for k in counts}
+
+    def _first_advantage(self, resident: str, mutant: str) -> tuple[int, dict[str, Any]]:
+        """Return the fewest mutants that do not tie with the residents, and their advantage.
+
+        A mutant that ties can drift to a number at which it wins: Maynard Smith's second condition.
+        """
+        by_count = self._advantages(resident, mutant)
+        for count, by_run in by_count.items():
+            if _outcome(advantage := describe(by_run)) != NEUTRAL:
+                return count, advantage
+        return 1, describe(by_count[1])
+
+    def _log_fixation(self, resident: str, mutant: str, weights: Floats) -> Floats:
+        """Return the log of the fixation chance, under each weighting of the runs."""
+        by_count = self._advantages(resident, mutant)
+        counts, by_run = list(by_count), np.array(list(by_count.values())).T
         is_known = np.isfinite(by_run)
         with np.errstate(invalid="ignore"):
             means = np.where(is_known, by_run, 0).sum(0) / is_known.sum(0)
@@ -148,7 +165,7 @@ class Invasion:
         return table.loc[self.types, self.types]
 
     def mutants(self, resident: str, outcome: str = INVADES) -> list[str]:
-        """Return the types whose lone mutant has an outcome among some residents."""
+        """Return the types that have an outcome, as mutants among some residents."""
         self._check_type(resident)
         rows = self.pairs[(self.pairs["resident"] == resident) & (self.pairs["outcome"] == outcome)]
         return list(rows["mutant"])

@@ -42,7 +42,8 @@ def pictures(invasion: Invasion) -> Iterator[tuple[str, str, Figure]]:
     is_small = len(invasion.types) <= figures.MAX_TYPES_IN_A_CIRCLE
     caption = (
         "An arrow leads from a resident type to a type whose lone mutant earns more than the "
-        "residents beside it. Bold marks a type that none invades. Percentages are long-run shares."
+        "residents beside it; if one ties, a few decide. Bold marks a type that none invades. "
+        "Percentages are long-run shares."
     )
     if not is_small:
         caption += " An upward arrow is left out where a chain of others leads the same way."

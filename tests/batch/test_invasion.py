@@ -101,6 +101,13 @@ def test_a_stag_hunt_by_hand():
     assert found.verdict().startswith("No other type invades always-a or always-b.")
 
 
+def test_a_mutant_that_ties_alone_is_judged_in_twos():
+    found = invade(game_of([[1, 1], [1, 4]]), ["always-a", "always-b"], steps=1)
+    row = found.pairs.iloc[0]
+    assert row[["outcome", "mutants", "advantage"]].tolist() == ["invades", 2, 1]
+    assert found.uninvadable == ["always-b"]
+
+
 def test_types_that_invade_each_other_are_named():
     found = invade(game_of([[0, 4], [1, 2]]), ["always-a", "always-b"], steps=1)
     # Alone, a earns 4 beside 5/3, and b earns 1 beside 4/3; in the second game, 2 beside 4/3.
