@@ -4,6 +4,8 @@ A phase is compiled for each view of the world that it is given. `world.learners
 `world.players` and `world.shapers` are then one class's learners, agents and controllers.
 """
 
+from typing import Any
+
 from mesa_learners.engine.world import (
     CHOOSE,
     EVALUATE,
@@ -31,24 +33,32 @@ def choose_by_learner(world: Row, start: int, stop: int) -> None:
         agent.choice = world.learners[index].choose(agent.state & agent.state_mask)
 
 
+@part
+def _pick_in_lanes(learners: Any, agents: Any, start: int, stop: int) -> None:
+    # The agents past the end will choose after these, or do not play.
+    for index in wide_span(start, stop):
+        learner = learners[index]
+        lanes = window(learner._lanes, index - start, learner.n_actions)
+        agents[index].choice = learner._pick_among(lanes, learner._stream)
+
+
 def choose_side_by_side(world: Row, start: int, stop: int) -> None:
     """The same, with many learners' choices in each vector instruction."""
     for first in range(start, stop, LANES):
-        end = min(first + LANES, stop)
+        end, has_epsilon = min(first + LANES, stop), not world.may_lack_epsilon
         for index in span(first, end):
-            agent = world.agents[index]
+            agent, learner = world.agents[index], world.learners[index]
             agent.state = agent.next_state
-            learner = world.learners[index]
             scores = learner._scores(agent.state & agent.state_mask)
             lanes = window(learner._lanes, index - first, learner.n_actions)
             for action in range(len(scores)):
                 lanes[action] = scores[action]
             learner._stream = advance(learner._stream)
-        # The agents past the end will choose after these, or do not play.
-        for index in wide_span(first, end):
-            learner = world.learners[index]
-            lanes = window(learner._lanes, index - first, learner.n_actions)
-            world.agents[index].choice = learner._pick_among(lanes, learner._stream)
+            has_epsilon |= learner.epsilon > 0
+        if has_epsilon:
+            _pick_in_lanes(world.learners, world.agents, first, end)
+        else:
+            _pick_in_lanes(world.learners_without_epsilon, world.agents, first, end)
 
 
 def choose_by_method(world: Row, start: int, stop: int) -> None:
@@ -102,12 +112,17 @@ def adjust(world: Row, start: int, stop: int) -> None:
 
 def adjust_side_by_side(world: Row, start: int, stop: int) -> None:
     """The same for self-tuning filters, with many in each vector instruction."""
-    for first in span(start, stop):
-        if world.shapers[first].age == 0:
-            for index in wide_span(first, stop):
-                shaper = world.shapers[index]
-                masked(shaper, (index >= stop) | (shaper.age != 0)).move_slopes()
-            return
+    is_due = has_epsilon = False
+    for index in wide_span(start, stop):
+        is_due |= (world.shapers[index].age == 0) & (index < stop)
+        has_epsilon |= world.alpha_tuners[index].epsilon + world.beta_tuners[index].epsilon > 0
+    if has_epsilon:
+        for index in span(start, stop):
+            world.shapers[index].adjust()
+    elif is_due:
+        for index in wide_span(start, stop):
+            shaper = world.shapers_without_epsilon[index]
+            masked(shaper, (index >= stop) | (shaper.age != 0)).move_slopes()
 
 
 def show(world: Row, start: int, stop: int) -> None:

@@ -1,5 +1,6 @@
 """An agent type as one model has it: with the user's settings, and the parts that it copies."""
 
+import functools
 import inspect
 import numbers
 from dataclasses import dataclass, field
@@ -13,14 +14,15 @@ from mesa_learners.engine.scopes import agent_fields, controller_fields
 from mesa_learners.engine.world import WEIGHTS, learner_home
 from mesa_learners.games.agent import STRUCTURE, GameAgent
 from mesa_learners.games.parameters import GameParameters
+from mesa_learners.games.registry import agent_types
 from mesa_learners.games.rules import Rules
 from mesa_learners.games.settings import checked_setting, varies
-from mesa_learners.jit.code import methods_used
+from mesa_learners.jit.code import is_ours, methods_used
 from mesa_learners.jit.traits import Trait, traits_of
 from mesa_learners.learners.base import Learner
 from mesa_learners.learners.settings import EXPLORATION
 from mesa_learners.learners.tabular import TabularLearner
-from mesa_learners.overrides import is_compiled, is_stock
+from mesa_learners.overrides import Watched, is_compiled, is_stock
 from mesa_learners.parameters import ParameterError, suggest
 
 _SIGNALS = {
@@ -106,7 +108,7 @@ class Kind:
 
     def check_structure(self) -> None:
         """Refuse a change to a class attribute that was read when the model was made."""
-        now = _structure_of(self.agent_type)
+        now = _structure_of(self.agent_type, Watched.edits)
         for name, old, new in zip(STRUCTURE, self.structure, now, strict=True):
             if old != new:
                 raise RuntimeError(
@@ -115,7 +117,8 @@ class Kind:
                 )
 
 
-def _structure_of(agent_type: type) -> tuple[Any, ...]:
+@functools.lru_cache(maxsize=256)
+def _structure_of(agent_type: type, _edits: int) -> tuple[Any, ...]:
     values = (getattr(agent_type, name) for name in STRUCTURE)
     # A policy of the user's own equals no copy of itself, so its class stands for it.
     return tuple(repr(_comparable(value)) for value in values)
@@ -158,6 +161,12 @@ def settings_of(agent_type: type[GameAgent]) -> list[str]:
     return [name for name in dict.fromkeys(names) if not name.endswith("_move")]
 
 
+def _holder_of(setting: str) -> str | None:
+    """Return the name of a registered type that has a setting."""
+    types = ((name, each) for name, each in agent_types.items() if hasattr(each, "learner_type"))
+    return next((name for name, each in types if setting in settings_of(each)), None)
+
+
 def sort_settings(
     parameters: GameParameters, types: dict[str, type[GameAgent]], find: Any
 ) -> dict[str, dict[str, Any]]:
@@ -177,6 +186,9 @@ def sort_settings(
         elif name not in known:
             choices = [*known, *_OF_A_TYPE] if owner else [*fields, *known]
             what = f"{owner} has no such setting" if owner else "unknown parameter"
+            if not owner and (holder := _holder_of(name)):
+                problem = f'is a setting of {holder}, which this model lacks. In a sweep of types, write "{holder}.{name}"'
+                raise ParameterError({key: problem})
             raise ParameterError({key: f"{what}. {suggest(name, dict.fromkeys(choices))}"})
         else:
             try:
@@ -197,6 +209,34 @@ def make_kind(
     size: int,
 ) -> Kind:
     """Return a type with its settings, for `size` agents of whom some have `n_states` states."""
+    arguments = (name, agent_type, parameters, given, rules, n_states, size)
+    if not (isinstance(agent_type, type) and is_ours(agent_type)):
+        return _make_kind(*arguments)
+    # Our own types read nothing else, so models can share a kind, and with it its routes.
+    key = (
+        (name, agent_type, Watched.edits, n_states, size * agent_type.shares_controller),
+        (rules.actions, rules.reward_range, bool(np.isinf(rules.first_values).any())),
+        tuple((getattr(parameters, each), each in parameters.model_fields_set) for each in _OF_A_TYPE),
+        repr(given),
+    )
+    if len(_kept) >= _MOST_KEPT:
+        _kept.clear()
+    return _kept.get(key) or _kept.setdefault(key, _make_kind(*arguments))
+
+
+_kept: dict[Any, Kind] = {}
+_MOST_KEPT = 256
+
+
+def _make_kind(
+    name: str,
+    agent_type: Any,
+    parameters: GameParameters,
+    given: dict[str, dict[str, Any]],
+    rules: Rules,
+    n_states: int,
+    size: int,
+) -> Kind:
     _check_type(name, agent_type)
     own = set(settings_of(agent_type))
     # A strategy that is random by design is not to be made less so by a setting for learners.
@@ -219,7 +259,7 @@ def make_kind(
     kind.needs_payoffs = needs_payoffs(learner)
     signal = given.get(name, {}).get("evaluation_signal") or agent_type.evaluation_signal
     kind.weights = _weights(agent_type, signal, parameters.evaluation_signal, size)
-    kind.structure = _structure_of(agent_type)
+    kind.structure = _structure_of(agent_type, Watched.edits)
     _place_traits(kind, len(rules.actions))
     return kind
 

@@ -3,7 +3,7 @@
 import enum
 import functools
 import inspect
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mesa_learners.controllers.base import STEPS, Controller
@@ -147,9 +147,22 @@ class _Planner:
             learner = learner_view(self.form, learner_home(n_actions), ["score"])
             if "score" in learner.members:
                 check_method(learner, "score", "i8", "i8")
-            is_wide = n_actions > MOST_ACTIONS_WITHOUT_NOTES and self.form.policy is EpsilonGreedy
-            phase = agent_phases.choose_by_learner if is_wide else agent_phases.choose_side_by_side
-            route.add("choose", self.setup.compile(phase, learners=learner))
+            self._plan_pick(self.form, learner)
+
+    def _plan_pick(self, form: Form, learner: View) -> None:
+        home, is_greedy = learner_home(self.setup.n_actions), form.policy is EpsilonGreedy
+        if is_greedy and home.n_actions > MOST_ACTIONS_WITHOUT_NOTES:
+            compiled = self.setup.compile(agent_phases.choose_by_learner, learners=learner)
+        else:
+            compiled = self.setup.compile(
+                agent_phases.choose_side_by_side,
+                learners=learner,
+                learners_without_epsilon=learner_view(
+                    form, replace(home, is_epsilon_zero=not is_greedy), ["score"]
+                ),
+                may_lack_epsilon=not is_greedy,
+            )
+        self.route.add("choose", compiled)
 
     def plan_learning(self) -> None:
         route, setup = self.route, self.setup
@@ -175,16 +188,7 @@ class _Planner:
         ]
         if self.has_controller:
             for step in {"adjust", "adapt"}.intersection(own):
-                shaper = self._controller(step)
-                check_method(shaper, step, gives_number=False)
-                is_tuning = bool(self.kind.tuners) and not self.kind.agent_type.shares_controller
-                phase = getattr(
-                    agent_phases,
-                    f"{step}_side_by_side"
-                    if is_tuning and shaper.is_cacheable and IS_COMPILING
-                    else step,
-                )
-                route.add(step, self.setup.compile(phase, shapers=shaper))
+                route.add(step, self._controller_phase(step))
         route.phases["filter"] = InPython.FILTER
         if is_stock(self.agent, "filter") and "shape" not in own and not self._reads("mean"):
             route.skips.add("mean")
@@ -210,6 +214,20 @@ class _Planner:
         else:
             route.phases["evaluate"] = InPython.EVALUATE
 
+    def _controller_phase(self, step: str) -> Kernel:
+        shaper = self._controller(step)
+        check_method(shaper, step, gives_number=False)
+        is_tuning = self.kind.tuners and not self.kind.agent_type.shares_controller
+        if not (is_tuning and shaper.is_cacheable and IS_COMPILING):
+            return self.setup.compile(getattr(agent_phases, step), shapers=shaper)
+        if step == "adapt":
+            return self.setup.compile(agent_phases.adapt_side_by_side, shapers=shaper)
+        return self.setup.compile(
+            agent_phases.adjust_side_by_side,
+            shapers=shaper,
+            shapers_without_epsilon=self._controller(step, is_epsilon_zero=True),
+        )
+
     def _reads(self, signal: str) -> bool:
         """Say whether a method that is the type's own may read a signal during a cycle."""
         hooks = [hook for hook in HOOKS if not is_stock(self.agent, hook)]
@@ -217,9 +235,9 @@ class _Planner:
             return bool(set(hooks) - {"filter"})
         return signal in names_used(*methods_used(self.kind.agent_type, *hooks).values())
 
-    def _controller(self, *names: str) -> View:
+    def _controller(self, *names: str, is_epsilon_zero: bool = False) -> View:
         tuner = self.kind.tuners[0].form if self.kind.tuners else None
-        return scopes.controller_view(type(self.kind.controller), tuner, frozenset(names))
+        return scopes.controller_view(type(self.kind.controller), tuner, frozenset(names), is_epsilon_zero)
 
     def _player(self, hook: str) -> View | None:
         """Return `self` for a hook, or `None` if the hook must run as Python."""

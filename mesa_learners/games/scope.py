@@ -12,9 +12,12 @@ from mesa_learners.engine.world import FIRST_VARIABLE, SHARED, WORLD, agent_colu
 from mesa_learners.jit import views
 from mesa_learners.jit.code import check_method, code_of, methods_used, names_used
 from mesa_learners.jit.storage import Storage, address_of
-from mesa_learners.jit.views import Column, View
-from mesa_learners.overrides import is_compiled
+from mesa_learners.jit.views import Code, Column, View
+from mesa_learners.overrides import Watched, is_compiled
 
+Key = tuple[bool, str]
+"""Whether a constant is read from `self.parameters`, and its name."""
+Shape = tuple[str, Any]
 HOOKS = ("update_world", "payoff", "observe")
 # `run()` leaves Mesa's clock alone, so a method that read it would differ from `step()`.
 _NOT_CONSTANTS = frozenset(
@@ -43,27 +46,25 @@ class GameScope:
 
     def __init__(self, game: Any, storage: Storage) -> None:
         self._game, self._storage = game, storage
-        self.compiled = [
-            hook
-            for hook in HOOKS
-            if hook not in vars(game) and is_compiled(getattr(type(game), hook))
-        ]
-        methods = methods_used(type(game), *self.compiled)
+        cls, rules = type(game), game._population.rules
+        self.compiled = [h for h in HOOKS if h not in vars(game) and is_compiled(getattr(cls, h))]
+        methods = methods_used(cls, *self.compiled)
         self.names = names_used(*methods.values())
-        self._sources: dict[tuple[bool, str], tuple[Any, Any]] = {}
-        self._n_fields = 0
-        rules = game._population.rules
-        members = _always_there(len(rules.actions), tuple(rules.variables))
-        own = self._constants(game, sorted(self.names - members.keys() - _NOT_CONSTANTS))
-        given = self._constants(game.parameters, sorted(self.names) * ("parameters" in self.names))
-        codes = {name: views.Method(code_of(each, True)) for name, each in methods.items()}
-        self.view = _game_view(tuple((members | own | codes).items()), tuple(given.items()))
-        storage.grow("constants", 1, self._n_fields)
+        self._last: dict[Key, Any] = {}
+        shapes = []
+        for key, is_float in _readable(cls, self.names, Watched.edits):
+            value = getattr(game.parameters if key[0] else game, key[1], self)
+            if (shape := _shape_of(value, is_float)) is not None:
+                shapes.append((key, shape))
+        codes = tuple((name, code_of(each, True)) for name, each in methods.items())
+        self.view, self._sources, n_fields = _game_view(
+            len(rules.actions), tuple(rules.variables), codes, tuple(shapes)
+        )
+        storage.grow("constants", 1, n_fields)
         self._parameters = None
         self._attributes = [
             key for key in self._sources if not key[0] and key[1] not in game._parameter_names
         ]
-        self._last: dict[tuple[bool, str], Any] = {}
         self.refresh()
 
     @property
@@ -90,38 +91,7 @@ class GameScope:
                 return False
         return True
 
-    def _constants(self, owner: Any, names: list[str]) -> dict[str, Any]:
-        members, is_parameters = {}, owner is not self._game
-        fields = self._game.Parameters.model_fields
-        for name in names:
-            if is_parameters or name in self._game._parameter_names:
-                if name not in fields:
-                    continue
-            else:
-                found = inspect.getattr_static(owner, name, _shape_of)
-                # A property might follow the variables, which change while compiled code runs.
-                is_live = isinstance(found, property) and name not in ("actions", "n_states")
-                if is_live or (inspect.isroutine(found) and not hasattr(found, "attrname")):
-                    continue
-            value = getattr(owner, name)
-            is_float = name in fields and fields[name].annotation is float
-            if (shape := _shape_of(value, is_float)) is not None:
-                members[name] = self._member(shape)
-                self._sources[is_parameters, name] = shape, members[name]
-        return members
-
-    def _member(self, shape: tuple[str, Any]) -> Any:
-        kind, detail = shape
-        if kind == "fixed":
-            return views.Constant(detail)
-        field = self._n_fields
-        self._n_fields += 1 + detail
-        if not detail:
-            return Column("constants", field, kind, is_writable=False, is_shared=True)
-        address = Column("constants", field, "i8", is_writable=False, is_shared=True)
-        return views.Array(address, kind, detail)
-
-    def _copy(self, key: tuple[bool, str], value: Any) -> bool:
+    def _copy(self, key: Key, value: Any) -> bool:
         (shape, member), storage = self._sources[key], self._storage
         if _shape_of(value, shape == ("f8", 0)) != shape:
             return False
@@ -137,8 +107,10 @@ class GameScope:
         return True
 
 
-def _shape_of(value: Any, is_float: bool) -> tuple[str, Any] | None:
+def _shape_of(value: Any, is_float: bool) -> Shape | None:
     """Return a value's kind and dimensions, "fixed" and itself, or `None` if it cannot be used."""
+    if type(value) is float:
+        return "f8", 0
     if isinstance(value, numbers.Real | np.bool_):
         is_whole = isinstance(value, numbers.Integral | np.bool_) and abs(int(value)) < 2**63
         return "i8" if is_whole and not is_float else "f8", 0
@@ -156,22 +128,49 @@ def _shape_of(value: Any, is_float: bool) -> tuple[str, Any] | None:
     return None
 
 
+@functools.lru_cache(maxsize=64)
+def _readable(cls: Any, names: frozenset[str], _edits: int) -> list[tuple[Key, bool]]:
+    """Return the parameters and attributes that may be meant by some names, and which are floats."""
+    fields, found = cls.Parameters.model_fields, []
+    for name in sorted(names):
+        is_float = name in fields and fields[name].annotation is float
+        if name in fields and "parameters" in names:
+            found.append(((True, name), is_float))
+        static = inspect.getattr_static(cls, name, None)
+        # A property might follow the variables, which change while compiled code runs.
+        is_live = isinstance(static, property) and name not in ("actions", "n_states")
+        if not (is_live or inspect.isfunction(static) or name in _NOT_CONSTANTS | cls.variables.keys()):
+            found.append(((False, name), is_float))
+    return found
+
+
 @functools.cache
-def _always_there(n_actions: int, variables: tuple[str, ...]) -> dict[str, Any]:
-    return {
+def _game_view(
+    n_actions: int,
+    variables: tuple[str, ...],
+    codes: tuple[tuple[str, Code], ...],
+    shapes: tuple[tuple[Key, Shape], ...],
+) -> tuple[View, dict[Key, tuple[Shape, Any]], int]:
+    """Return a game's `self`, the member for each constant, and the fields that those take."""
+    sources: dict[Key, tuple[Shape, Any]] = {}
+    n_fields = 0
+    for key, (kind, detail) in shapes:
+        member: Any = views.Constant(detail)
+        if kind != "fixed":
+            first = Column("constants", n_fields, "i8" if detail else kind, False, is_shared=True)
+            member = views.Array(first, kind, detail) if detail else first
+            n_fields += 1 + detail
+        sources[key] = (kind, detail), member
+    given = {name: member for (is_given, name), (_, member) in sources.items() if is_given}
+    members = {
+        **{name: member for (is_given, name), (_, member) in sources.items() if not is_given},
         **read_only(SHARED, "cycle", "n_agents"),
         **generator_of(None),
-        **{
-            name: Column("runs", field, "f8")
-            for field, name in enumerate(variables, FIRST_VARIABLE)
-        },
+        **{name: Column("runs", field, "f8") for field, name in enumerate(variables, FIRST_VARIABLE)},
+        **{name: views.Method(code) for name, code in codes},
         "n_actions": views.Constant(n_actions),
         "total_reward": views.columns(WORLD, "runs", is_writable=False)["total_reward"],
         "counts": views.Share("counts", views.Constant(n_actions)),
+        "parameters": views.Link(View("parameters", WORLD, "constants", given)),
     }
-
-
-@functools.cache
-def _game_view(members: tuple[Any, ...], parameters: tuple[Any, ...]) -> View:
-    given = View("parameters", WORLD, "constants", dict(parameters))
-    return View("game", WORLD, "runs", dict(members) | {"parameters": views.Link(given)})
+    return View("game", WORLD, "runs", members), sources, n_fields

@@ -21,7 +21,7 @@ from mesa_learners.jit.compiling import IS_COMPILING, OPTIONS, package_digest, w
 from mesa_learners.jit.pipelines import AlsoInlined, OnlyInlined
 from mesa_learners.jit.storage import Storage
 from mesa_learners.jit.views import Code, View
-from mesa_learners.overrides import is_compiled
+from mesa_learners.overrides import Watched, is_compiled
 
 Function = Callable[..., Any]
 
@@ -30,7 +30,7 @@ class CompileError(ValueError):
     """A `@compiled` method is not code that Numba can compile."""
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def names_in(function: Function) -> frozenset[str]:
     """Return the attributes and globals that a function names."""
 
@@ -40,35 +40,47 @@ def names_in(function: Function) -> frozenset[str]:
             if isinstance(inner, types.CodeType):
                 yield from walk(inner)
 
-    function = inspect.unwrap(function) if not hasattr(function, "__code__") else function
-    return frozenset(walk(function.__code__)) if hasattr(function, "__code__") else frozenset()
+    return frozenset(walk(function.__code__))
 
 
-def methods_used(owner: Any, *starts: str) -> dict[str, Function]:
-    """Return some methods of a class or an object, and the `@compiled` ones that they call."""
+def methods_used(cls: type, *starts: str) -> dict[str, Function]:
+    """Return some methods of a class, and the `@compiled` ones that they call."""
+    return _methods_used(cls, starts, Watched.edits)
+
+
+@functools.lru_cache(maxsize=1024)
+def _methods_used(cls: type, starts: tuple[str, ...], _edits: int) -> dict[str, Function]:
     found: dict[str, Function] = {}
     waiting = list(starts)
     while waiting:
         name = waiting.pop()
-        method = inspect.getattr_static(owner, name, None)
+        method = inspect.getattr_static(cls, name, None)
         if name not in found and (name in starts or is_compiled(method)):
             found[name] = method  # type: ignore[assignment]
-            waiting += names_used(method)
+            waiting += sorted(names_used(method))
     return found
 
 
 def names_used(*functions: Any) -> frozenset[str]:
     """Return what some functions name, and what the `@compiled` functions that they call do."""
-    names: set[str] = set()
-    for function in filter(inspect.isfunction, functions):
-        names |= names_in(function)
-        helpers = [
-            value
-            for value in _outer_values(function).values()
-            if is_compiled(value) and value is not function
-        ]
-        names |= names_used(*helpers)
-    return frozenset(names)
+    return frozenset().union(
+        *(
+            _our_names(each) if is_ours(each) else _names_with_helpers(each)
+            for each in functions
+            if isinstance(each, types.FunctionType)
+        )
+    )
+
+
+def _names_with_helpers(function: Function, callers: tuple[Function, ...] = ()) -> frozenset[str]:
+    callers += (function,)
+    helpers = (each for each in _outer_values(function).values() if is_compiled(each))
+    return names_in(function).union(
+        *(_names_with_helpers(each, callers) for each in helpers if each not in callers)
+    )
+
+
+_our_names = functools.cache(_names_with_helpers)
 
 
 def _outer_values(function: Any) -> dict[str, Any]:
@@ -98,7 +110,7 @@ def _fingerprint(value: Any, names: frozenset[str], depth: int = 0) -> str:
 
 
 def is_ours(function: Any) -> bool:
-    """Say whether a function's or a class's package vouches that its source alone decides its results."""
+    """Say whether the package of a function or a class vouches for what it reads."""
     package = sys.modules.get((function.__module__ or "").partition(".")[0])
     return getattr(package, "CACHES_COMPILED_METHODS", False) and "<" not in function.__qualname__
 

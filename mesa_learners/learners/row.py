@@ -13,6 +13,7 @@ import numpy as np
 from mesa_learners.jit import views
 from mesa_learners.jit.code import code_of, computed, method, methods_used, names_used
 from mesa_learners.jit.compiling import part
+from mesa_learners.jit.lowering import select
 from mesa_learners.jit.storage import Schema
 from mesa_learners.jit.streams import advance, remixed_bits, split_bits, uniform_pair
 from mesa_learners.jit.traits import traits_of
@@ -57,6 +58,7 @@ class Home:
         n_actions: 0 if each row says.
         epoch: A number that changes whenever the storage's `notes` go out of date, if it has any.
         square: For tuners, whose one table is in their row, and who keep their last choice.
+        is_epsilon_zero: Whether the code is only for learners whose ε is 0.
     """
 
     schema: Schema
@@ -64,6 +66,7 @@ class Home:
     n_actions: int = 0
     epoch: views.Column | None = None
     square: views.Square | None = None
+    is_epsilon_zero: bool = False
 
     def trait_fields(self, rule: type) -> dict[str, int]:
         """Return the field that holds each trait of a class of learner."""
@@ -140,9 +143,8 @@ def draw(learner: Row) -> Any:
 
 def pick_by_weight(learner: Row, scores: Any, stream: Any) -> int:
     """Return the choice under `Boltzmann` or `Proportional` at a position of a stream."""
-    return rules.choose(
-        scores, learner._choice_temperature, learner.epsilon, uniform_pair(stream)[0]
-    )
+    number = uniform_pair(stream)[0]
+    return rules.choose(scores, learner._choice_temperature, learner._choice_epsilon, number)
 
 
 def pick_greedily(learner: Row, scores: Any, stream: Any) -> int:
@@ -206,7 +208,8 @@ def take_step(
         learner._decay_exploration()
 
 
-# A note holds a state's best action, so that a learner with many actions seldom scans them all.
+# A note holds a state's best action and a ceiling on the others' values, so that a learner with
+# many actions seldom scans them all.
 
 _ACTION = 2**17 - 1
 _IRREGULAR = 2**17  # The best actions tie, or some action is forbidden.
@@ -215,20 +218,20 @@ _EPOCH_SHIFT = 18
 
 @part
 def _take_note(learner: Row, state: int) -> int:
-    values = learner._values(state)
-    note = rules.first_best(values)
-    best, n_best, n_forbidden = values[note], 0, 0
+    values, place = learner._values(state), 2 * (learner._first_row + state)
+    note, runner_up, least = rules.first_best(values), rules.FORBIDDEN, np.inf
     for action in range(len(values)):
-        n_best += values[action] == best
-        n_forbidden += values[action] == rules.FORBIDDEN
-    note |= learner._epoch << _EPOCH_SHIFT | (_IRREGULAR if n_best + n_forbidden != 1 else 0)
-    learner._notes[learner._first_row + state] = note
-    return note  # type: ignore[no-any-return]
+        runner_up = max(runner_up, select(action == note, rules.FORBIDDEN, values[action]))
+        least = min(least, values[action])
+    is_regular = (runner_up < values[note]) & (least > rules.FORBIDDEN)
+    note |= learner._epoch << _EPOCH_SHIFT | select(is_regular, 0, _IRREGULAR)
+    learner._notes[place], learner._notes[place + 1] = note, np.float64(runner_up).view(np.int64)
+    return note
 
 
 @part
 def _note(learner: Row, state: int) -> int:
-    note: int = learner._notes[learner._first_row + state]
+    note: int = learner._notes[2 * (learner._first_row + state)]
     return note if note >> _EPOCH_SHIFT == learner._epoch else _take_note(learner, state)
 
 
@@ -247,17 +250,19 @@ def _pick_by_note(learner: Row, state: int) -> int:
         return learner._pick_by_scan(state)  # type: ignore[no-any-return]
     explores = learner._draw() < learner.epsilon
     at_random = rules.one_of(learner.n_actions, remixed_bits(learner._stream))
-    return at_random if explores else note & _ACTION
+    return select(explores, at_random, note & _ACTION)
 
 
 def _update_with_note(
     learner: Row, state: int, action: int, reward: float, next_state: int, done: bool
 ) -> None:
     note, values = _note(learner, state), learner._values(state)
-    best = values[note & _ACTION]
     learner.learn(state, action, reward, next_state, done)
-    has_fallen, has_risen = values[note & _ACTION] < best, values[action] >= best
-    if has_fallen | (has_risen & (action != note & _ACTION)) | (note & _IRREGULAR != 0):
+    place = 2 * (learner._first_row + state) + 1
+    ceiling = np.int64(learner._notes[place]).view(np.float64)
+    ceiling = max(ceiling, select(action == note & _ACTION, rules.FORBIDDEN, values[action]))
+    learner._notes[place] = np.float64(ceiling).view(np.int64)
+    if (values[note & _ACTION] <= ceiling) | (note & _IRREGULAR != 0):
         _take_note(learner, state)
 
 
@@ -361,6 +366,7 @@ def _learner_view(
             Proportional: views.Constant(None),
             Boltzmann: row["inverse_temperature"],
         }.get(policy, views.Constant(rules.GREEDY)),
+        "_choice_epsilon": views.Constant(None) if home.is_epsilon_zero else row["epsilon"],
         "_cells": views.Vector("cells", home.n_actions),
         "_scratch": views.Vector("scores", home.n_actions),
         "_visits": matrices.get("visits", matrices["q"]),

@@ -84,15 +84,15 @@ def totals_of(values: Any, inverse_temperature: float | None) -> tuple[float, An
 
 
 @rule
-def share_of(
-    value: float, totals: Any, inverse_temperature: float | None, epsilon: float
-) -> np.float32:
+def share_of(value: float, totals: Any, inverse_temperature: float | None, epsilon: float | None) -> np.float32:
     """Return P(a) × the sum of the weights, where P(a) = ε / n + (1 − ε) × weight / that sum.
 
     With ε = 0 this is Boltzmann choice (Moriyama and Numao §4.1). At the `GREEDY` inverse
     temperature it is ε-greedy choice with ties broken at random.
     """
     best, total, n_allowed = totals
+    if epsilon is None:  # The same as 0, for less work.
+        return weight_of(value, best, inverse_temperature)
     explored = np.float32(epsilon) * total * (np.float32(1) / n_allowed)
     exploited = np.float32(1) - np.float32(epsilon)
     share = explored + exploited * weight_of(value, best, inverse_temperature)
@@ -100,13 +100,15 @@ def share_of(
 
 
 @rule
-def choose(values: Any, inverse_temperature: float | None, epsilon: float, draw: np.float32) -> int:
+def choose(values: Any, inverse_temperature: float | None, epsilon: float | None, draw: np.float32) -> int:
     """Return the action that a uniform `draw` picks under `share_of`."""
     totals = totals_of(values, inverse_temperature)
     passed, choice = np.float32(0), 0
     for action in range(1, len(values)):
         passed += share_of(values[action - 1], totals, inverse_temperature, epsilon)
-        choice = action if (passed <= draw * totals[1]) & (values[action] > FORBIDDEN) else choice
+        # With ε, rounding can leave a last action that is forbidden a sliver of the draws.
+        is_allowed = True if epsilon is None else values[action] > FORBIDDEN
+        choice = select((passed <= draw * totals[1]) & is_allowed, action, choice)
     return choice
 
 
@@ -119,7 +121,7 @@ def choose_greedily(values: Any, explores: bool, bits: np.uint64) -> int:
         count += values[action] >= least
     left, choice = one_of(count, bits), 0
     for action in range(len(values)):
-        choice = action if (values[action] >= least) & (left >= 0) else choice
+        choice = select((values[action] >= least) & (left >= 0), action, choice)
         left -= values[action] >= least
     return choice
 
@@ -135,8 +137,8 @@ def first_best(values: Any) -> int:
     """Return the first action that has the largest value."""
     best, choice = values[0], 0
     for action in range(1, len(values)):
-        choice = action if values[action] > best else choice
-        best = values[action] if values[action] > best else best
+        choice = select(values[action] > best, action, choice)
+        best = select(values[action] > best, values[action], best)
     return choice
 
 

@@ -76,11 +76,11 @@ class WinStayLoseShift(_InPairs):
 class GrimTrigger(_InPairs):
     """Cooperates until its partner once does not, and then never again (Friedman 1971)."""
 
-    is_triggered = 0.0
+    _is_triggered = 0.0
 
     @compiled
     def choose(self, others: Sequence[Any]) -> int:
         """Return the cooperative action, unless the partner has ever taken the other."""
         if others[0].action != self.cooperative_action:
-            self.is_triggered = 1.0
-        return 1 - self.cooperative_action if self.is_triggered else self.cooperative_action
+            self._is_triggered = 1.0
+        return 1 - self.cooperative_action if self._is_triggered else self.cooperative_action
