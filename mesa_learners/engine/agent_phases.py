@@ -18,11 +18,13 @@ from mesa_learners.engine.world import (
     fail,
 )
 from mesa_learners.jit.compiling import part
-from mesa_learners.jit.lowering import masked, wide_span
+from mesa_learners.jit.lowering import masked, prefetch, wide_span
 from mesa_learners.jit.streams import advance
 from mesa_learners.jit.views import Row, floats_of, span, window
 from mesa_learners.learners.row import LANES
 from mesa_learners.learners.rules import FORBIDDEN, GREEDY
+
+_AHEAD = 24  # The agents whose values are on their way from memory.
 
 
 def choose_by_learner(world: Row, start: int, stop: int) -> None:
@@ -31,6 +33,13 @@ def choose_by_learner(world: Row, start: int, stop: int) -> None:
         agent = world.agents[index]
         agent.state = agent.next_state
         agent.choice = world.learners[index].choose(agent.state & agent.state_mask)
+
+
+@part
+def _fetch_values(agent: Row, learner: Row, state: int) -> None:
+    first = (agent.first_row + (state & agent.state_mask)) * learner.n_actions
+    prefetch(learner._cells, first)
+    prefetch(learner._cells, first + learner.n_actions - 1)
 
 
 @part
@@ -46,6 +55,10 @@ def choose_side_by_side(world: Row, start: int, stop: int) -> None:
     """The same, with many learners' choices in each vector instruction."""
     for first in range(start, stop, LANES):
         end, has_epsilon = min(first + LANES, stop), not world.may_lack_epsilon
+        for index in span(end, min(end + LANES, stop) if world.outgrows_cache else end):
+            _fetch_values(
+                world.agents[index], world.learners[index], world.agents[index].next_state
+            )
         for index in span(first, end):
             agent, learner = world.agents[index], world.learners[index]
             agent.state = agent.next_state
@@ -197,7 +210,12 @@ def _learn(agent: Row, learner: Row) -> None:
 
 def learn(world: Row, start: int, stop: int) -> None:
     """Learners learn from the filtered rewards."""
-    for index in span(start, stop):
+    for index in span(start, stop - _AHEAD if world.outgrows_cache else start):
+        later = world.agents[index + _AHEAD]
+        _fetch_values(later, world.learners[index], later.state)
+        _fetch_values(later, world.learners[index], later.next_state)
+        _learn(world.agents[index], world.learners[index])
+    for index in span(max(start, stop - _AHEAD) if world.outgrows_cache else start, stop):
         _learn(world.agents[index], world.learners[index])
 
 

@@ -67,14 +67,20 @@ def _tuners(controller: Row) -> tuple[Row, Row]:
     return controller._alpha_tuner, controller._beta_tuner
 
 
-def controller_view(cls: type, tuner: Form | None, names: frozenset[str], is_epsilon_zero: bool = False) -> View:
+def controller_view(
+    cls: type, tuner: Form | None, names: frozenset[str], is_epsilon_zero: bool = False
+) -> View:
     """Return a controller's row, with the methods and traits that `names` need."""
     methods = methods_used(cls, *sorted(n for n in names if is_compiled(getattr(cls, n, None))))
     names |= names_used(*methods.values())
     members = _own_members(cls, "controllers", controller_fields(cls), methods, names)
     if tuner and "tuners" in names:
         for name, home in zip(("_alpha_tuner", "_beta_tuner"), TUNER_HOMES, strict=True):
-            members[name] = views.Link(learner_view(tuner, replace(home, is_epsilon_zero=is_epsilon_zero), ("learn", "score")))
+            members[name] = views.Link(
+                learner_view(
+                    tuner, replace(home, is_epsilon_zero=is_epsilon_zero), ("learn", "score")
+                )
+            )
         members["tuners"] = computed(_tuners)
     return View("controller", WORLD, "controllers", members)
 

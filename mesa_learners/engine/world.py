@@ -26,7 +26,9 @@ def _fields(kind: str, names: str) -> dict[str, str]:
 
 _WORLD = (
     _fields("i8", "cycle n_agents n_runs n_actions cooperative_action reading is_complete")
-    | _fields("i8", "epoch n_variables first_values_step stable_for next_stability_check")
+    | _fields(
+        "i8", "outgrows_cache epoch n_variables first_values_step stable_for next_stability_check"
+    )
     | _fields("f8", "error_rate")
     # The plan of a cycle, and how far it has come.
     | _fields("i8", "plan is_planned n_calls position n_route_columns pauses_each_cycle")

@@ -216,7 +216,9 @@ def make_kind(
     key = (
         (name, agent_type, Watched.edits, n_states, size * agent_type.shares_controller),
         (rules.actions, rules.reward_range, bool(np.isinf(rules.first_values).any())),
-        tuple((getattr(parameters, each), each in parameters.model_fields_set) for each in _OF_A_TYPE),
+        tuple(
+            (getattr(parameters, each), each in parameters.model_fields_set) for each in _OF_A_TYPE
+        ),
         repr(given),
     )
     if len(_kept) >= _MOST_KEPT:

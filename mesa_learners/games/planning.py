@@ -21,6 +21,7 @@ from mesa_learners.overrides import Watched, is_stock, method_of
 
 # Loops over this many neighbors are unrolled. Any other number shares one slower code.
 _UNROLLED_DEGREES = (1, 3, 4, 8)
+_CACHE_BYTES = 2**24
 
 
 @dataclass
@@ -75,6 +76,7 @@ def make_plan(model: Any, population: Population, players: Any) -> Plan:
     world.write("n_route_columns", len(columns))
     world.write("plan", kernel(cycle.plan, world_view()).address)
     world.write("is_planned", 0)
+    world.write("outgrows_cache", int(storage["cells"].nbytes > _CACHE_BYTES))
     world.write("measure", planner.compile(measures.measure, has_counts=planner.needs_counts))
     if model.parameters.evolves:
         world.write("imitate", kernel(imitation.imitate, world_view()).address)

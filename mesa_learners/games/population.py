@@ -471,7 +471,9 @@ class Population:
 
     def _make_notes(self) -> None:
         if self.n_actions > MOST_ACTIONS_WITHOUT_NOTES:
-            self.storage["notes"] = np.zeros(2 * len(self.storage["cells"]) // self.n_actions, np.int64)
+            self.storage["notes"] = np.zeros(
+                2 * len(self.storage["cells"]) // self.n_actions, np.int64
+            )
 
     def _reserve(self, vector: str, counter: str, count: int, width: int = 1) -> int:
         """Return the first of `count` more items of a vector, which grows by half when full."""

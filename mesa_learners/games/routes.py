@@ -237,7 +237,9 @@ class _Planner:
 
     def _controller(self, *names: str, is_epsilon_zero: bool = False) -> View:
         tuner = self.kind.tuners[0].form if self.kind.tuners else None
-        return scopes.controller_view(type(self.kind.controller), tuner, frozenset(names), is_epsilon_zero)
+        return scopes.controller_view(
+            type(self.kind.controller), tuner, frozenset(names), is_epsilon_zero
+        )
 
     def _player(self, hook: str) -> View | None:
         """Return `self` for a hook, or `None` if the hook must run as Python."""

@@ -139,7 +139,9 @@ def _readable(cls: Any, names: frozenset[str], _edits: int) -> list[tuple[Key, b
         static = inspect.getattr_static(cls, name, None)
         # A property might follow the variables, which change while compiled code runs.
         is_live = isinstance(static, property) and name not in ("actions", "n_states")
-        if not (is_live or inspect.isfunction(static) or name in _NOT_CONSTANTS | cls.variables.keys()):
+        if not (
+            is_live or inspect.isfunction(static) or name in _NOT_CONSTANTS | cls.variables.keys()
+        ):
             found.append(((False, name), is_float))
     return found
 
@@ -166,7 +168,10 @@ def _game_view(
         **{name: member for (is_given, name), (_, member) in sources.items() if not is_given},
         **read_only(SHARED, "cycle", "n_agents"),
         **generator_of(None),
-        **{name: Column("runs", field, "f8") for field, name in enumerate(variables, FIRST_VARIABLE)},
+        **{
+            name: Column("runs", field, "f8")
+            for field, name in enumerate(variables, FIRST_VARIABLE)
+        },
         **{name: views.Method(code) for name, code in codes},
         "n_actions": views.Constant(n_actions),
         "total_reward": views.columns(WORLD, "runs", is_writable=False)["total_reward"],

@@ -44,6 +44,11 @@ def part(function: Function) -> Function:
     return _compile(function, forceinline=True, no_cpython_wrapper=True, pipeline_class=OnlyInlined)
 
 
+def subroutine(function: Function) -> Function:
+    """Compile a `part` that is too long to copy into each of its callers."""
+    return _compile(function, no_cpython_wrapper=True, pipeline_class=OnlyInlined)
+
+
 def loop(function: Function) -> Function:
     """Compile a long-running function that allocates nothing."""
     return _compile(function, nogil=True)

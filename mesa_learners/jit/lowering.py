@@ -478,6 +478,19 @@ def _select(emit: _Emitter, signature: Any, condition: Any, *values: Any) -> Any
     return emit.builder.select(condition, *both)
 
 
+def prefetch(vector: Any, index: int) -> None:
+    """Start to bring an item of a vector into the cache. Any index is safe."""
+
+
+@_builtin(prefetch, VectorType, _INDEX, result=lambda *_: types.none)
+def _prefetch(emit: _Emitter, signature: Any, vector: Any, index: Any) -> None:
+    builder, number = emit.builder, ir.IntType(32)
+    item = builder.gep(emit.parts(signature.args[0], vector).data, [index])
+    kind = ir.FunctionType(ir.VoidType(), (cgutils.voidptr_t, number, number, number))
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, (builder.bitcast(item, cgutils.voidptr_t), *map(number, (0, 3, 1))))
+
+
 def _item(emit: _Emitter, kind: VectorType, vector: Any, index: Any) -> Any:
     emit.check(index, emit.size(kind, vector))
     place = emit.builder.mul(index, _WORD(kind.step), flags=["nsw"])

@@ -12,7 +12,7 @@ import numpy as np
 
 from mesa_learners.jit import views
 from mesa_learners.jit.code import code_of, computed, method, methods_used, names_used
-from mesa_learners.jit.compiling import part
+from mesa_learners.jit.compiling import part, subroutine
 from mesa_learners.jit.lowering import select
 from mesa_learners.jit.storage import Schema
 from mesa_learners.jit.streams import advance, remixed_bits, split_bits, uniform_pair
@@ -216,15 +216,19 @@ _IRREGULAR = 2**17  # The best actions tie, or some action is forbidden.
 _EPOCH_SHIFT = 18
 
 
-@part
+@subroutine
 def _take_note(learner: Row, state: int) -> int:
     values, place = learner._values(state), 2 * (learner._first_row + state)
-    note, runner_up, least = rules.first_best(values), rules.FORBIDDEN, np.inf
+    best, runner_up, least, note = rules.FORBIDDEN, rules.FORBIDDEN, np.inf, 0
     for action in range(len(values)):
-        runner_up = max(runner_up, select(action == note, rules.FORBIDDEN, values[action]))
-        least = min(least, values[action])
-    is_regular = (runner_up < values[note]) & (least > rules.FORBIDDEN)
-    note |= learner._epoch << _EPOCH_SHIFT | select(is_regular, 0, _IRREGULAR)
+        runner_up, least = max(runner_up, min(best, values[action])), min(least, values[action])
+        best = max(best, values[action])
+    if runner_up < best and least > rules.FORBIDDEN:
+        for action in range(len(values)):  # A sum, as branches here could not be predicted.
+            note += action * (values[action] == best)
+    else:
+        note = rules.first_best(values) | _IRREGULAR
+    note |= learner._epoch << _EPOCH_SHIFT
     learner._notes[place], learner._notes[place + 1] = note, np.float64(runner_up).view(np.int64)
     return note
 

@@ -84,7 +84,9 @@ def totals_of(values: Any, inverse_temperature: float | None) -> tuple[float, An
 
 
 @rule
-def share_of(value: float, totals: Any, inverse_temperature: float | None, epsilon: float | None) -> np.float32:
+def share_of(
+    value: float, totals: Any, inverse_temperature: float | None, epsilon: float | None
+) -> np.float32:
     """Return P(a) × the sum of the weights, where P(a) = ε / n + (1 − ε) × weight / that sum.
 
     With ε = 0 this is Boltzmann choice (Moriyama and Numao §4.1). At the `GREEDY` inverse
@@ -100,7 +102,9 @@ def share_of(value: float, totals: Any, inverse_temperature: float | None, epsil
 
 
 @rule
-def choose(values: Any, inverse_temperature: float | None, epsilon: float | None, draw: np.float32) -> int:
+def choose(
+    values: Any, inverse_temperature: float | None, epsilon: float | None, draw: np.float32
+) -> int:
     """Return the action that a uniform `draw` picks under `share_of`."""
     totals = totals_of(values, inverse_temperature)
     passed, choice = np.float32(0), 0
