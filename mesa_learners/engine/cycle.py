@@ -20,11 +20,10 @@ _AGENT_STEPS_BETWEEN_INTERRUPTS = 2_000_000
 def _add_call(world: Row, first_call: int, address: int, index: int) -> None:
     """Add one agent, controller or run to a phase, in the last call if it can be."""
     last = 3 * (world.n_calls - 1)
-    if world.n_calls > first_call and world.calls[last] == address:
-        if world.calls[last + 2] == index:
-            world.calls[last + 2] = index + 1
-            return
-    if address:
+    is_same = world.n_calls > first_call and world.calls[last] == address
+    if is_same and world.calls[last + 2] == index:
+        world.calls[last + 2] = index + 1
+    elif address:
         world.calls[last + 3], world.calls[last + 4] = address, index
         world.calls[last + 5] = index + 1
         world.n_calls += 1

@@ -187,7 +187,10 @@ def sort_settings(
             choices = [*known, *_OF_A_TYPE] if owner else [*fields, *known]
             what = f"{owner} has no such setting" if owner else "unknown parameter"
             if not owner and (holder := _holder_of(name)):
-                problem = f'is a setting of {holder}, which this model lacks. In a sweep of types, write "{holder}.{name}"'
+                problem = (
+                    f"is a setting of {holder}, which this model lacks. "
+                    f'In a sweep of types, write "{holder}.{name}"'
+                )
                 raise ParameterError({key: problem})
             raise ParameterError({key: f"{what}. {suggest(name, dict.fromkeys(choices))}"})
         else:

@@ -130,7 +130,7 @@ def _shape_of(value: Any, is_float: bool) -> Shape | None:
 
 @functools.lru_cache(maxsize=64)
 def _readable(cls: Any, names: frozenset[str], _edits: int) -> list[tuple[Key, bool]]:
-    """Return the parameters and attributes that may be meant by some names, and which are floats."""
+    """Return the parameters and attributes that some names may mean, and which are floats."""
     fields, found = cls.Parameters.model_fields, []
     for name in sorted(names):
         is_float = name in fields and fields[name].annotation is float
