@@ -6,7 +6,7 @@ import sys
 
 import click
 
-SUITES = ("commons", "maze", "experiments", "browser", "waiting")
+SUITES = ("commons", "games", "free_form", "maze", "experiments", "browser", "waiting")
 
 
 @click.command()

@@ -3,19 +3,19 @@
 import functools
 import itertools
 import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import mesa
 import networkx as nx
 
+import batch
 from benchmarks import baseline_jax
 from benchmarks.baseline_mesa import Pasture
-from benchmarks.harness import Result, median_rates
+from benchmarks.harness import Result, Work, median_rates
 from commons_model import CommonsAgent, CommonsModel, agent_types, register
 from mesa_learners import compiled
 
-Work = Callable[[], float]
 CYCLES = 3000
 
 SHAPES: dict[str, dict[str, Any]] = {
@@ -55,7 +55,7 @@ def by_run(runs: int, cycles: int, **parameters: Any) -> Work:
         for _ in range(runs):
             model = CommonsModel(run_seed=next(_seeds), **parameters)
             model.run(cycles)
-        return runs * cycles * len(model.agents)
+        return runs * cycles * model.n_agents
 
     return work
 
@@ -63,7 +63,7 @@ def by_run(runs: int, cycles: int, **parameters: Any) -> Work:
 def on_one_model(agent_steps: int, by_step: bool = False, **parameters: Any) -> Work:
     """Return work that goes on with a model which is already built."""
     model = CommonsModel(run_seed=next(_seeds), **parameters)
-    cycles = agent_steps // len(model.agents)
+    cycles = agent_steps // model.n_agents
 
     def work() -> float:
         if by_step:
@@ -71,7 +71,7 @@ def on_one_model(agent_steps: int, by_step: bool = False, **parameters: Any) -> 
                 model.step()
         else:
             model.run(cycles)
-        return cycles * len(model.agents)
+        return cycles * model.n_agents
 
     return work
 
@@ -86,6 +86,13 @@ def by_batch_run(model_type: type, runs: int, steps: int = CYCLES, **parameters:
         return len(rows) * parameters.get("cycles_per_step", 1) * 10
 
     return work
+
+
+def in_an_experiment(runs: int = 2000) -> float:
+    """Run an experiment on one worker."""
+    keys = {"model": "commons", "runs": runs, "steps": CYCLES, "record_every": 100}
+    batch.run(keys | {"seed": next(_seeds)}, workers=1, progress=False)
+    return runs * CYCLES * 10
 
 
 def in_jax() -> float:
@@ -119,8 +126,9 @@ def measure(quick: bool) -> list[Result]:
         "JAX",
         in_jax,
         {
-            "gf-int, many runs of 3000 cycles, construction included": (by_run(100, CYCLES), 6),
-            "gf-int, one long run": (by_run(1, 400_000), 10),
+            "gf-int, an experiment of many runs, recorded every 100": (in_an_experiment, 10),
+            "gf-int, many runs by run(), construction included": (by_run(100, CYCLES), None),
+            "gf-int, one long run": (by_run(1, 400_000), 8),
             **{name: (on_one_model(2 * 10**6, **given), 8) for name, given in others.items()},
         },
     )
@@ -142,13 +150,6 @@ def measure(quick: bool) -> list[Result]:
             ),
         },
     )
-    for title, work in (
-        ("step()", lambda name: on_one_model(20_000, by_step=True, agent_type=name)),
-        ("batch_run", lambda name: by_batch_run(CommonsModel, 1, agent_type=name)),
-    ):
-        base, *ours = rates(by_batch_run(Pasture, 1), *map(work, BUILT_IN))
-        results.append(Result(f"the slowest type by {title}", min(ours) / base, "× plain Mesa"))
-
     built_in, users, small, large = rates(
         on_one_model(2 * 10**6, agent_type="nf"),
         on_one_model(2 * 10**6, agent_type="compiled-filter"),

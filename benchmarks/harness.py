@@ -7,6 +7,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+Work = Callable[[], float]
+"""Does some work, and returns the units that it did."""
+
 
 @dataclass(frozen=True)
 class Result:
@@ -41,13 +44,13 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def rate(work: Callable[[], float]) -> float:
+def rate(work: Work) -> float:
     """Return the units of work a second, for a function that returns the units it did."""
     start = time.perf_counter()
     return work() / (time.perf_counter() - start)
 
 
-def median_rates(*works: Callable[[], float], turns: int = 5) -> list[float]:
+def median_rates(*works: Work, turns: int = 5) -> list[float]:
     """Return each function's median rate on one core, after an untimed turn to warm up."""
     with one_core():
         rounds = [[rate(work) for work in works] for _ in range(turns + 1)]

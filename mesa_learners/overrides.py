@@ -26,7 +26,7 @@ class WatchedType(_ProtocolType):
         if isinstance(value, numbers.Real):
             old = inspect.getattr_static(cls, name, None)
             if hasattr(old, "redefine"):
-                value = old.redefine(value)  # type: ignore[union-attr]
+                value = old.redefine(value)
             elif hasattr(old, "__set__"):
                 raise AttributeError(
                     f"{name} belongs to each {cls.__name__}, and not to the class. Set it on "

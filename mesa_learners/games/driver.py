@@ -87,7 +87,7 @@ class Driver:
         has_it = [getattr(route, flag) for route in self.routes]
         if not any(has_it):
             return []
-        return np.flatnonzero(np.array(has_it)[self.population.players("route")]).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(np.array(has_it)[self.population.players("route")]).tolist()
 
     def refresh(self) -> None:
         """Take up whatever has been changed since the last cycle."""
@@ -204,7 +204,7 @@ class Driver:
         now = world.read("cycle")
         ends_a_step = now == world.read("next_record") - world.read("record_every")
         is_stopped = not self.model.running and ends_a_step and world.read("row") > 0
-        return now == world.read("last_cycle") or is_stopped  # type: ignore[no-any-return]
+        return now == world.read("last_cycle") or is_stopped
 
     def _point_at(self, rows: NDArray[np.int64], row: int = 0) -> None:
         self.storage["int_rows"], self.storage["float_rows"] = rows, rows.view(np.float64)

@@ -1,5 +1,6 @@
 """An agent type as one model has it: with the user's settings, and the parts that it copies."""
 
+import dataclasses
 import functools
 import inspect
 import numbers
@@ -127,9 +128,7 @@ def _structure_of(agent_type: type, _edits: int) -> tuple[Any, ...]:
 def _comparable(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _comparable(each) for name, each in value.items()}
-    is_plain = (
-        isinstance(value, type | str | numbers.Real) or type(value).__eq__ is not object.__eq__
-    )
+    is_plain = isinstance(value, type | str | numbers.Real) or dataclasses.is_dataclass(value)
     return value if is_plain else type(value)
 
 
@@ -213,7 +212,7 @@ def make_kind(
 ) -> Kind:
     """Return a type with its settings, for `size` agents of whom some have `n_states` states."""
     arguments = (name, agent_type, parameters, given, rules, n_states, size)
-    if not (isinstance(agent_type, type) and is_ours(agent_type)):
+    if not (hasattr(agent_type, "learner_type") and is_ours(agent_type)):
         return _make_kind(*arguments)
     # Our own types read nothing else, so models can share a kind, and with it its routes.
     key = (
@@ -315,7 +314,7 @@ def _can_copy_learner(learner: Any) -> bool:
 def runs_compiled(controller: Controller) -> bool:
     """Say whether all of a controller's steps, and its tuners', are compiled."""
     methods = methods_used(type(controller), *STEPS)
-    tuners = getattr(controller, "tuners", ())
+    tuners = list(getattr(controller, "tuners", ()))
     return (
         all(map(is_compiled, methods.values()))
         and vars(controller).keys().isdisjoint(methods)
@@ -325,7 +324,7 @@ def runs_compiled(controller: Controller) -> bool:
 
 
 def _can_copy_controller(controller: Controller) -> bool:
-    cls, tuners = type(controller), getattr(controller, "tuners", ())
+    cls, tuners = type(controller), list(getattr(controller, "tuners", ()))
     return (
         any(cls.__init__ is base.__init__ and cls.seed is base.seed for base in _PLAIN_CONTROLLERS)
         and all(

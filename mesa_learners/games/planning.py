@@ -122,10 +122,11 @@ def _add_altered_routes(routes: list[Route], players: Any, setup: Setup) -> None
         if any(is_loose) and kind.controller is not None:
             has_controller = has_controller and id(players.controller(index)) not in loose
         own = () if agent is kind.agent_type else [n for n, v in vars(agent).items() if callable(v)]
-        key = (agents.read("kind", index), form, has_controller, payoffs, *sorted(own))
+        number: int = agents.read("kind", index)
+        key = (number, form, has_controller, payoffs, *sorted(own))
         if key not in known:
             route = plan_route(agent, kind, setup, form, has_controller, payoffs)
-            known[key] = key[0] if route == routes[key[0]] else len(routes)
+            known[key] = number if route == routes[number] else len(routes)
             routes += [route] * (known[key] == len(routes))
         agents.write("route", known[key], index)
 

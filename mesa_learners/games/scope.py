@@ -46,7 +46,8 @@ class GameScope:
 
     def __init__(self, game: Any, storage: Storage) -> None:
         self._game, self._storage = game, storage
-        cls, rules = type(game), game._population.rules
+        cls: Any = type(game)
+        rules = game._population.rules
         self.compiled = [h for h in HOOKS if h not in vars(game) and is_compiled(getattr(cls, h))]
         methods = methods_used(cls, *self.compiled)
         self.names = names_used(*methods.values())

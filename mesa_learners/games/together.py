@@ -15,6 +15,7 @@ from mesa_learners.overrides import is_stock
 
 # Enough to fill the vector lanes and to hide each call's cost, and few enough for the caches.
 _AGENTS_AT_ONCE, _TABLE_BYTES_AT_ONCE = 160, 2**19
+_MOST_ROW_BYTES = 2**30
 _PLACE_FIELDS = ("first_row", "run", "first_other", "own_controller", "controller", "route")
 
 
@@ -39,6 +40,12 @@ def play(
         or not (steps or model.ends_by_itself)
         or _depends_on_seed(model, parameters)
     ):
+        return None
+    # A run that ends by itself is taken to last some thirty times its wait for stability.
+    expected = min(
+        steps * size if steps else FOREVER, 30 * (model.parameters.stop_when_stable or FOREVER)
+    )
+    if len(seeds) * expected // (every * size) * model._latest.nbytes > _MOST_ROW_BYTES:
         return None
     table_bytes = max(model._population.storage["cells"].nbytes, 1)
     at_once = min(_AGENTS_AT_ONCE // model.parameters.n_agents, _TABLE_BYTES_AT_ONCE // table_bytes)

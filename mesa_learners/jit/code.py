@@ -56,7 +56,7 @@ def _methods_used(cls: type, starts: tuple[str, ...], _edits: int) -> dict[str, 
         name = waiting.pop()
         method = inspect.getattr_static(cls, name, None)
         if name not in found and (name in starts or is_compiled(method)):
-            found[name] = method  # type: ignore[assignment]
+            found[name] = method
             waiting += sorted(names_used(method))
     return found
 
@@ -148,7 +148,7 @@ def _inlined(function: Any, options: dict[str, Any]) -> Any:
         function.__code__, function.__globals__ | outer, None, function.__defaults__, cells
     )
     copy.__qualname__ = function.__qualname__
-    return numba.njit(copy, forceinline=True, no_cpython_wrapper=True, **options)
+    return numba.njit(copy, **options | {"forceinline": True, "no_cpython_wrapper": True})
 
 
 def method(function: Function, checks_bounds: bool = False) -> views.Method:

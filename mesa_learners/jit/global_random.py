@@ -1,14 +1,15 @@
 """Lends a run's own state to the global generators, for methods that draw from `np.random`."""
 
 import ctypes
+import importlib
 import random
 from typing import Any
 
 import numpy as np
-from numba import _helperlib  # type: ignore[attr-defined]
 
 from mesa_learners.jit.streams import generator_for
 
+_helperlib: Any = importlib.import_module("numba._helperlib")
 # Numba's `rnd_state_t`. Its own accessors would lose a normal deviate that is held back.
 _STATE = np.dtype(
     [
@@ -41,7 +42,7 @@ def swap_with_compiled_numpy(state: Any) -> None:
 def swap_with_numpy(state: Any) -> None:
     """Exchange a state with that of `np.random` in Python."""
     ours = state[0]
-    _, words, index, has_gauss, gauss = np.random.get_state()  # type: ignore[misc]
+    _, words, index, has_gauss, gauss = np.random.get_state()
     np.random.set_state(("MT19937", ours["words"], ours["index"], ours["has_gauss"], ours["gauss"]))
     state[0] = (index, words, has_gauss, gauss, 1)
 
@@ -52,4 +53,4 @@ def swap_with_compiled_random(generator: random.Random) -> None:
     state = np.array([(index, words, gauss is not None, gauss or 0.0, 1)], _STATE)
     _swap(_helperlib.rnd_get_py_state_ptr(), state)
     index, words, has_gauss, gauss, _ = state[0].item()
-    generator.setstate((version, (*words.tolist(), index), gauss if has_gauss else None))  # type: ignore[attr-defined]
+    generator.setstate((version, (*words.tolist(), index), gauss if has_gauss else None))

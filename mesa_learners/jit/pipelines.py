@@ -34,14 +34,14 @@ class _EarlyCopy(JITCodeLibrary):
     def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
             _ask_for_wide_vectors(function)
-        super().add_ir_module(module)  # type: ignore[no-untyped-call]
+        super().add_ir_module(module)
 
     def _finalize_final_module(self) -> None:
-        module: Any = self._final_module  # type: ignore[has-type]
+        module: Any = self._final_module
         self._final_module, self._finalized = module.clone(), True
         self._get_module_for_linking()
         self._final_module, self._finalized = module, False
-        super()._finalize_final_module()  # type: ignore[no-untyped-call]
+        super()._finalize_final_module()
 
 
 class _NeverRun(JITCodeLibrary):
@@ -51,7 +51,7 @@ class _NeverRun(JITCodeLibrary):
         pass
 
     def _finalize_final_module(self) -> None:
-        self._finalize_dynamic_globals()  # type: ignore[no-untyped-call]
+        self._finalize_dynamic_globals()
         self._finalized = True
 
 
@@ -65,7 +65,7 @@ class AlsoInlined(Compiler):
         state = self.state
         state.library = self.library_type(state.targetctx.codegen(), function.__qualname__)
         state.library.enable_object_caching()
-        return super().compile_extra(function)  # type: ignore[no-untyped-call]
+        return super().compile_extra(function)
 
 
 class OnlyInlined(AlsoInlined):

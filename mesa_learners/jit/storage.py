@@ -104,7 +104,7 @@ class Table:
         address = address_of(memory)
         skipped = -address // 8 % _LINE
         self.address = address + 8 * skipped
-        self.cells = np.ndarray(
+        self.cells: NDArray[Any] = np.ndarray(
             (n_fields, n_rows), np.int64, memory, 8 * skipped, (8 * self.stride, 8)
         )
         data = memory[skipped:].data.cast("B")

@@ -230,7 +230,7 @@ def _take_note(learner: Row, state: int) -> int:
         note = rules.first_best(values) | _IRREGULAR
     note |= learner._epoch << _EPOCH_SHIFT
     learner._notes[place], learner._notes[place + 1] = note, np.float64(runner_up).view(np.int64)
-    return note
+    return int(note)
 
 
 @part
@@ -263,7 +263,7 @@ def _update_with_note(
     note, values = _note(learner, state), learner._values(state)
     learner.learn(state, action, reward, next_state, done)
     place = 2 * (learner._first_row + state) + 1
-    ceiling = np.int64(learner._notes[place]).view(np.float64)
+    ceiling: Any = np.int64(learner._notes[place]).view(np.float64)
     ceiling = max(ceiling, select(action == note & _ACTION, rules.FORBIDDEN, values[action]))
     learner._notes[place] = np.float64(ceiling).view(np.int64)
     if (values[note & _ACTION] <= ceiling) | (note & _IRREGULAR != 0):
