@@ -86,7 +86,7 @@ GAMES = (MatrixGame, PublicGoods, ElFarol, Pricing)
 
 
 @pytest.mark.parametrize(
-    ("game", "name"), [(game, name) for game in GAMES for name in RULES if name in game.types]
+    ("game", "name"), [(game, name) for game in GAMES for name in RULES if name in list(game.types)]
 )
 def test_the_rules_of_the_literature_pass_on_every_game_that_they_fit(game, name):
     check_agent_type(game, name, steps=20, n_agents=2 if game in (MatrixGame, Pricing) else 10)
