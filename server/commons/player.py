@@ -11,6 +11,13 @@ from server.shared.player import Story
 from server.shared.widgets import Scene, Send, box, command, draw
 from server.shared.wording import as_text
 
+_IMITATION = {
+    "n_agents": "30",
+    "placement": "alternating",
+    "imitation": "fermi",
+    "imitation_period": "300",
+    "cycles": "9000",
+}
 _STORIES = (
     Story("The tragedy", "Each learns from its own reward", {"agent_type": "nf"}),
     Story("The cure", "Each tunes a filter on its reward", {"agent_type": "gf-int"}),
@@ -19,6 +26,18 @@ _STORIES = (
         "Changing times",
         "The shared cost fades away",
         {"agent_type": "gf-int", "environment": "dynamic"},
+    ),
+    Story(
+        "Overrun",
+        "Stewards copy the free riders",
+        {"agent_type": "steward:9,nf:1"} | _IMITATION,
+        speed=1000,
+    ),
+    Story(
+        "Holding out",
+        "The free riders copy kantians",
+        {"agent_type": "kantian:9,nf:1"} | _IMITATION,
+        speed=1000,
     ),
 )
 

@@ -4,18 +4,15 @@ import tempfile
 import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import batch
 from batch.models.catalog import summary
 from mesa_learners import LearningModel
-from server.compare.setup import Setup, setup_for
+from server.compare.setup import GameSetup, Job, Setup, setup_for
 from server.compare.study import Study
-from server.shared.forms import Form, FormState, Upload
+from server.shared.forms import Form, FormState
 from server.shared.widgets import Scene, command
-from server.shared.wording import explain
-
-_COMPARISON = "Last comparison"
+from server.shared.wording import explain, label_of
 
 
 class Comparison(FormState):
@@ -57,12 +54,6 @@ class Comparison(FormState):
         """Whether a study is being computed."""
         return self._thread is not None and self._thread.is_alive()
 
-    @property
-    def measure(self) -> str:
-        """The measure on show: the one last picked if the study has it, or else its main one."""
-        measures = self.studies[self.shown].results.measures
-        return self._measure if self._measure in measures else measures[0]
-
     @command
     def pick_model(self, name: str) -> None:
         """Switch to another model."""
@@ -91,15 +82,15 @@ class Comparison(FormState):
         self._measure = measure
 
     @command
-    def start(self) -> None:
-        """Start the comparison, unless something stands in its way or one is running."""
-        if self.is_running or self.setup.obstacle(len(self.setup.chosen)):
+    def start(self, is_invasion: bool = False) -> None:
+        """Compare the chosen types, or find who invades whom, unless something is in the way."""
+        if self.is_running or self.setup.obstacle():
             return
         self._problem = self._note = ""
         self._cancel.clear()
         self._progress = 0, 0
-        job = self.setup.experiment(), self.setup.files()
-        self._thread = threading.Thread(target=self._work, args=job, daemon=True)
+        job = self.setup.job(is_invasion)
+        self._thread = threading.Thread(target=self._work, args=[job], daemon=True)
         self._thread.start()
 
     @command
@@ -132,12 +123,26 @@ class Comparison(FormState):
                 }
                 for name, entry in setup.types.items()
             ],
+            "can_invade": isinstance(setup, GameSetup),
             "running": self.is_running,
             "cancelling": self._cancel.is_set(),
             "progress": list(self._progress),
-            "obstacle": setup.obstacle(len(setup.chosen)),
+            "obstacle": setup.obstacle(),
             "problem": self._problem,
             "note": self._note,
+        }
+
+    def heading_scene(self) -> Scene:
+        """Return the study and the measure on show, with the others; nothing if there is none."""
+        if not (shown := self.shown):
+            return {}
+        study = self.studies[shown]
+        return {
+            "title": study.results.settings.title or study.name,
+            "studies": [{"value": label} for label in self.studies],
+            "study": shown,
+            "measures": [{"value": name, "label": label_of(name)} for name in study.measures],
+            "measure": self._measure if self._measure in study.measures else study.measures[0],
         }
 
     def _add(self, label: str, study: Study) -> None:
@@ -145,7 +150,7 @@ class Comparison(FormState):
         self.studies = self.studies | {label: study}
         self.shown = label
 
-    def _work(self, keys: dict[str, Any], files: list[Upload]) -> None:
+    def _work(self, job: Job) -> None:
         def report(done: int, total: int) -> None:
             self._progress = done, total
 
@@ -153,15 +158,16 @@ class Comparison(FormState):
             with tempfile.TemporaryDirectory(prefix="mesa-learners-") as scratch:
                 inputs, out = Path(scratch, "inputs"), Path(scratch, "study")
                 inputs.mkdir()
-                for file in files:
+                for file in job.files:
                     file.save_in(inputs)
-                keys = keys | {"folder": str(inputs)}
-                batch.run_study(keys, out, workers=1, progress=report, cancel=self._cancel)
+                batch.run_study(
+                    job.experiment(inputs), out, workers=1, progress=report, cancel=self._cancel
+                )
                 if self._cancel.is_set():
                     self._note = "Cancelled."
                     return
                 kept = out.rename(f"{scratch}-done")
-            self._add(_COMPARISON, Study(kept, is_scratch=True))
+            self._add(job.label, Study(kept, is_scratch=True))
         except batch.RunsFailedError as error:
             self._problem = f"{len(error.failures):,} of the runs failed. {error.failures[0]}"
         except Exception as error:  # A full disk, say. Nothing else would tell the user.

@@ -14,7 +14,10 @@
       <small>{{ scene.progress[0].toLocaleString("en") }} of {{ scene.progress[1].toLocaleString("en") }}</small>
       <button :disabled="scene.cancelling" @click="send(['cancel'])">{{ scene.cancelling ? "Stopping…" : "Cancel" }}</button>
     </div>
-    <button v-else class="ml-primary" @click="send(['start'])">Compare</button>
+    <div v-else class="ml-models">
+      <button class="ml-primary" @click="send(['start'])">Compare</button>
+      <button v-if="scene.can_invade" title="Play each pair of types in each proportion" @click="send(['start', true])">Who invades whom</button>
+    </div>
     <p v-if="scene.obstacle && !scene.running" class="ml-problem" role="alert">{{ scene.obstacle }}</p>
     <p v-if="scene.problem" class="ml-problem" role="alert">{{ scene.problem }}</p>
     <p v-if="scene.note" class="ml-hint">{{ scene.note }}</p>
@@ -30,6 +33,7 @@ module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
 .ml-models, .ml-types, .ml-progress { display: flex; gap: 0.35em; align-items: center; }
 .ml-models button { flex: 1 0 auto; }
 .ml-models, .ml-types { flex-wrap: wrap; }
+.ml-types { max-height: 14.5em; padding: 0.2em; overflow-y: auto; scrollbar-width: thin; }
 .ml.ml-contenders .ml-types button { height: 1.9em; border-radius: 1em; font-size: 0.92em; }
 .ml-types .ml-dot { border: 0.14em solid; }
 .ml-types [aria-pressed="true"] .ml-dot { background: currentColor; }

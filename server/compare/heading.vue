@@ -2,7 +2,7 @@
   <div class="ml ml-heading">
     <h2>{{ scene.title }} <small>{{ scene.note }}</small></h2>
     <ml-control v-if="scene.studies.length > 1" key="study" aria-label="Study" :value="scene.study" :options="scene.studies" @submit="send(['show_study', $event])" />
-    <ml-control key="measure" aria-label="Measure" :value="scene.measure" :options="scene.measures" @submit="send(['show_measure', $event])" />
+    <ml-control v-if="scene.measures.length > 1" key="measure" aria-label="Measure" :value="scene.measure" :options="scene.measures" @submit="send(['show_measure', $event])" />
   </div>
 </template>
 

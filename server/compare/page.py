@@ -3,7 +3,7 @@
 import solara
 
 from server.compare.comparison import Comparison
-from server.compare.study import Download, Findings
+from server.compare.findings import Download, Findings
 from server.shared import layout
 from server.shared.widgets import Scene, Send, box, draw, use_commands
 
@@ -13,13 +13,12 @@ def ComparePage(comparison: Comparison) -> None:
     """Curves with bands for several types, their final means, and the files to take away."""
     send = use_commands(comparison)
     # In this order, since the thread adds the study and then ends.
-    contenders, shown = comparison.scene(), comparison.shown
+    contenders, heading = comparison.scene(), comparison.heading_scene()
     with box("page", "compare"):
         with box("main"):
-            if shown:
-                findings = comparison.studies[shown].findings(comparison.measure)
-                studies = {"studies": [{"value": s} for s in comparison.studies], "study": shown}
-                _toolbar(findings, studies, send)
+            if heading:
+                findings = comparison.studies[heading["study"]].findings(heading["measure"])
+                _toolbar(findings, heading, send)
                 _results(findings)
             else:
                 with box("card"), box("empty"):
@@ -31,9 +30,9 @@ def ComparePage(comparison: Comparison) -> None:
             layout.parameters(comparison.form, send)
 
 
-def _toolbar(findings: Findings, studies: Scene, send: Send) -> None:
+def _toolbar(findings: Findings, heading: Scene, send: Send) -> None:
     with solara.Div(classes=["ml", "ml-toolbar"]):
-        draw("compare/heading", findings.heading | studies, send)
+        draw("compare/heading", heading | {"note": findings.note}, send)
         for download in findings.downloads:
             if download.refusal:
                 _button(download)
@@ -57,9 +56,9 @@ def _results(findings: Findings) -> None:
     solara.Text(findings.verdict)
     layout.warnings(findings.warnings)
     with box("panels"):
-        for scene in findings.charts:
+        for template, scene in findings.pictures:
             with box("card"):
-                draw("shared/chart", scene)
+                draw(template, scene)
     with box("row", "tables"):
         for scene in findings.tables:
             with box("card"):

@@ -1,17 +1,21 @@
 """What a comparison of one model's types is made from: the types that are picked, and a form."""
 
 import abc
-from collections.abc import Mapping
-from typing import Any, ClassVar
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
 
 import pydantic
 
+import batch
+from batch.describing.pairings import pairings
 from batch.describing.settings import Settings
 from commons_model import CommonsModel
 from maze_model import MazeModel
 from mesa_learners import GameModel, LearningModel, Parameters
 from mesa_learners.model import MAX_SEED
-from server.game.form import Length, game_fields, make_game, own_parameters, settled_values
+from server.game.form import game_fields, length_of, make_game, own_parameters, settled_values
 from server.maze.form import check_maze, maze_fields
 from server.shared.charts import stretch_for
 from server.shared.fields import Field, fields_of, take
@@ -32,6 +36,14 @@ class _Repeats(Parameters):
         le=MAX_SEED,
         description="Run k has the same seed for every type.",
     )
+
+
+class Job(NamedTuple):
+    """A study to run. `experiment` makes it, given the folder in which its `files` are."""
+
+    label: str
+    files: list[Upload]
+    experiment: Callable[[Path], batch.Experiment]
 
 
 class Setup(abc.ABC):
@@ -63,40 +75,30 @@ class Setup(abc.ABC):
         """Pick these types, and no others."""
         self.chosen = [name for name in self.types if name in names]
 
-    def obstacle(self, conditions: int) -> str:
-        """Return why a study of so many conditions cannot start now, or "" if it can."""
+    def obstacle(self) -> str:
+        """Return why no study can start now, or "" if one can."""
         if not 1 <= len(self.chosen) <= MAX_TYPES:
             return f"Pick from 1 to {MAX_TYPES} types."
         if self.form.problems:
             return "Correct the field that is marked, or enter the value in use again."
-        runs = conditions * self._repeats.runs
-        for amount, limit, unit in (
-            (runs * self._updates, MAX_UPDATES, "Q updates"),
-            (runs * self._rows, MAX_ROWS, "records"),
-        ):
-            if amount > limit:
-                return (
-                    f"This page does at most {limit:,} {unit}, and that would be {amount:,}. "
-                    "Ask for less, or use the command line."
-                )
-        return ""
+        runs = len(self.chosen) * self._repeats.runs
+        return _excess(runs * self._updates, runs * self._rows)
 
-    def files(self) -> list[Upload]:
-        """Return the loaded files that are in use."""
-        return [entry for entry in self.form.entries.values() if isinstance(entry, Upload)]
-
-    def experiment(self) -> dict[str, Any]:
-        """Return the keys of the experiment that compares the chosen types."""
-        files = [file.name for file in self.files()]
+    def job(self, is_invasion: bool) -> Job:
+        """Return the study of the chosen types, with the values that are in use now."""
+        files = [entry for entry in self.form.entries.values() if isinstance(entry, Upload)]
+        place = f" on {' and '.join(file.name for file in files)}" * bool(files)
         # A list in an experiment is a sweep, so a value that is a list goes inside another.
         given = {n: [v] if isinstance(v, list | tuple) else v for n, v in self._given.items()}
-        return {
-            "title": f"The {self.name} model" + f" on {' and '.join(files)}" * bool(files),
-            "model": self.name,
-            **dict(self._repeats),
-            **self._keys,
-            "parameters": {self.model.type_parameter: self.chosen} | given,
-        }
+        keys = {"model": self.name, **dict(self._repeats), **self._keys, "parameters": given}
+        if is_invasion:
+            plan = functools.partial(_invasion, keys, self.chosen, place, self._updates)
+            return Job("Last invasion", files, plan)
+        keys["title"] = f"The {self.name} model{place}"
+        keys["parameters"] = {self.model.type_parameter: self.chosen} | given
+        return Job(
+            "Last comparison", files, lambda at: batch.Experiment(keys | {"folder": str(at)})
+        )
 
     @abc.abstractmethod
     def _plan(self, values: dict[str, Any]) -> Mapping[str, Any]:
@@ -121,7 +123,7 @@ class GameSetup(Setup):
         super().__init__(name, model, game_fields(model), first)
 
     def _plan(self, values: dict[str, Any]) -> Mapping[str, Any]:
-        length = take(values, Length)
+        length = take(values, length_of(self.model))
         model = make_game(self.model, values, run_seed=0)
         parameters, cycles, self.types = model.parameters, length.cycles, model.types
         every = -(-cycles // _RECORDS)
@@ -163,3 +165,31 @@ def setup_for(name: str, model: type[Any]) -> Setup:
     if issubclass(model, MazeModel):
         return MazeSetup(name, model)
     return (CommonsSetup if issubclass(model, CommonsModel) else GameSetup)(name, model)
+
+
+def _invasion(
+    keys: dict[str, Any], types: list[str], place: str, updates: int, folder: Path
+) -> batch.Experiment:
+    if len(types) < 2:
+        raise ValueError("Pick two or more types to play against each other.")
+    given = dict(keys["parameters"])
+    graph = given.get("graph")
+    if graph and (folder / graph).is_file():
+        given["graph"] = str(folder / graph)
+    found = pairings(keys["model"], types, given, keys["runs"], keys["steps"], keys["seed"])
+    if excess := _excess(found.size.runs * updates, found.size.rows):
+        raise ValueError(excess)
+    # Made again, so that its file names the network as the user does.
+    keys = found.settings.to_dict() | {"title": found.settings.title + place, "folder": str(folder)}
+    keys["parameters"] |= {"graph": graph} if graph else {}
+    return batch.Experiment(keys)
+
+
+def _excess(updates: int, rows: int) -> str:
+    for amount, limit, unit in ((updates, MAX_UPDATES, "Q updates"), (rows, MAX_ROWS, "records")):
+        if amount > limit:
+            return (
+                f"This page does at most {limit:,} {unit}, and that would be {amount:,}. "
+                "Ask for less, or use the command line."
+            )
+    return ""

@@ -19,12 +19,20 @@ from server.shared.forms import Upload
 MAX_CYCLES = 10_000_000
 MAX_TABLE_BYTES = 2**28
 LIMITS = {"n_agents": 250_000}
+_MOST_IN_PLAIN_VIEW = 5
 
 
-class Length(Parameters):
-    """The length of a run."""
-
+class _Length(Parameters):
     cycles: int = pydantic.Field(3000, ge=1, le=MAX_CYCLES, description="The length of the run.")
+
+
+class _LongLength(Parameters):
+    cycles: int = pydantic.Field(
+        2_000_000,
+        ge=1,
+        le=MAX_CYCLES,
+        description="The most cycles, if the run does not end first.",
+    )
 
 
 class _TypeSettings(Parameters):
@@ -33,9 +41,14 @@ class _TypeSettings(Parameters):
     )
 
 
+def length_of(game: type[GameModel]) -> type[Parameters]:
+    """Return the definition of a run's `cycles`: many, if the game by default ends by itself."""
+    return _LongLength if game.Parameters.model_fields["stop_when_stable"].default else _Length
+
+
 def game_fields(game: type[GameModel]) -> dict[str, Field]:
     """Return the fields. A network is a named one or a loaded file, and never a path."""
-    fields = model_fields(game) | fields_of(_TypeSettings, Length)
+    fields = model_fields(game) | fields_of(_TypeSettings, length_of(game))
     fields["agent_type"].other = "a mix…"
     graph = fields["graph"]
     graph.choices, graph.file_kind = dict.fromkeys([*GRAPHS, graph.default], ""), "network"
@@ -48,10 +61,10 @@ def game_fields(game: type[GameModel]) -> dict[str, Field]:
 
 
 def own_parameters(game: type[GameModel]) -> list[str]:
-    """Return the names of the parameters that this game adds to those of every game."""
+    """Return the names of the first few parameters that this game adds to those of every game."""
     return [
         name for name in game.Parameters.model_fields if name not in GameParameters.model_fields
-    ]
+    ][:_MOST_IN_PLAIN_VIEW]
 
 
 def make_game(game: type[GameModel], values: dict[str, Any], run_seed: int) -> GameModel:

@@ -12,7 +12,7 @@ from mesa_learners.model import Columns
 from server.game import charts
 from server.game.changes import Force
 from server.game.charts import Trace
-from server.game.form import Length, game_fields, make_game, own_parameters, settled_values
+from server.game.form import game_fields, length_of, make_game, own_parameters, settled_values
 from server.game.population import Selection, population
 from server.shared.charts import Curve
 from server.shared.fields import fields_of, take, type_choices
@@ -62,7 +62,8 @@ class GamePlayer(Player[GameModel], Selection):
 
     def build(self, values: dict[str, Any]) -> tuple[Timeline[GameModel], Mapping[str, Any]]:
         """Return a new run with the form's values, and the value of every field in it."""
-        length, training, seed = (take(values, each) for each in (Length, _Training, Seed))
+        pages_own = length_of(self.game), _Training, Seed
+        length, training, seed = (take(values, each) for each in pages_own)
         model = make_game(self.game, values, seed.run_seed)
         settled = settled_values(model, values, types=True)
         if training.training_cycles:

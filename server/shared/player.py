@@ -18,7 +18,7 @@ from server.shared.timeline import Change, Model, Timeline
 from server.shared.widgets import Scene, command
 from server.shared.wording import explain, setting
 
-SPEEDS = (1, 3, 10, 30, 100, 300, 1000, 3000, 10_000, 100_000, 1_000_000)
+SPEEDS = (1, 3, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000, 300_000)
 FRAME_SECONDS = 1 / 40
 # A jump is shown as it goes, if it takes longer than this.
 JUMP_SECONDS = 0.15

@@ -13,8 +13,8 @@ module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
 
 <style id="ml-stories">
 .ml-stories { display: flex; flex-wrap: wrap; gap: var(--ml-gap); }
-.ml.ml-stories button { flex: 1 1 13em; height: auto; padding: 0.45em 0.6em; gap: 0.5em; justify-content: start; border-radius: 0.6em; text-align: left; }
-.ml.ml.ml-stories button .v-icon { font-size: 2.1em; color: var(--ml-accent); }
+.ml.ml-stories button { flex: 1 1 10.5em; height: auto; padding: 0.4em; gap: 0.35em; justify-content: start; border-radius: 0.6em; text-align: left; }
+.ml.ml.ml-stories button .v-icon { font-size: 1.7em; color: var(--ml-accent); }
 .ml-stories small { display: block; margin-top: 0.2em; line-height: 1.2; }
-.ml-stories b { display: block; font-size: 1.1em; font-weight: 500; }
+.ml-stories b { display: block; font-weight: 500; }
 </style>

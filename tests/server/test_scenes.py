@@ -151,12 +151,12 @@ def test_a_study_of_one_run_or_of_many_conditions_opens(tmp_path):
     batch.run_study(experiment, tmp_path / "one", workers=1, progress=False)
     one = Study(tmp_path / "one").findings("total_reward")
     assert one.tables[0]["rows"][0]["cells"][-1] == "–"
-    assert "NaN" not in json.dumps(one.charts)
+    assert "NaN" not in json.dumps(one.pictures)
     batch.run_study(
         experiment | {"parameters": parameters}, tmp_path / "many", workers=1, progress=False
     )
     many = Study(tmp_path / "many").findings("total_reward")
-    assert (many.charts, len(many.tables[0]["rows"])) == ([], 84)
+    assert (many.pictures, len(many.tables[0]["rows"])) == ([], 84)
     assert [each.label for each in many.downloads if each.refusal] == ["PNG", "SVG"]
 
 
