@@ -172,7 +172,7 @@ def measure(quick: bool) -> list[Result]:
         with serving() as address:
             page = browser.new_page(viewport=LAPTOP)
             page.goto(address)
-            page.locator("[data-field=agent_type] select").select_option("gf-int")
+            choose(page, "agent_type", "gf-int")
             whole_run = statistics.median(_whole_run_seconds(page) for _ in range(turns + 2))
             plain = statistics.median(_frame_rate(page, seconds, 1) for _ in range(turns))
             press(page, "Agent 1")
@@ -182,16 +182,30 @@ def measure(quick: bool) -> list[Result]:
             reach(page, 0)
             late = statistics.median(_frame_rate(page, seconds, 100_000) for _ in range(turns))
             page.get_by_role("link", name="Maze").click()
-            page.locator("[data-field=method] select").select_option("mula-roulette")
+            choose(page, "method", "mula-roulette")
             maze = statistics.median(_frame_rate(page, seconds, 10_000) for _ in range(turns))
+            page.goto(f"{address}/matrix")
+            page.get_by_role("button", name="Spatial chaos").click()
+            press(page, "Pause")
+            fill(page, "cycles", "30000")
+            page.get_by_label("Speed").select_option(label="100 / s")
+            copying = statistics.median(_frame_rate(page, seconds, 50) for _ in range(turns))
+            page.get_by_text("More parameters").click()
+            choose(page, "imitation", "none")
+            choose(page, "state_encoding", "counts")
+            choose(page, "agent_type", "q-learning")
+            reach(page, 0)
+            learning = statistics.median(_frame_rate(page, seconds, 50) for _ in range(turns))
             page.close()
         stock = _stock_frame_rate(browser.new_page(viewport=LAPTOP), seconds * turns)
     return [
-        Result("Commons page in play", plain, "frames/s", at_least=15),
+        Result("Commons page in play", plain, "frames/s", at_least=30),
         Result("The same, with an agent open", inside, "frames/s", at_least=15),
-        Result("Commons page at cycle 100,000", late, "frames/s", at_least=15),
+        Result("Commons page at cycle 100,000", late, "frames/s", at_least=30),
         Result("Cycle 100,000 ÷ the start of a run", late / plain, "×", at_least=0.9),
         Result("Maze page in play", maze, "frames/s", at_least=15),
+        Result("200×200 lattice, copying the best", copying, "frames/s", at_least=20),
+        Result("200×200 lattice of Q-learners", learning, "frames/s", at_least=20),
         Result("Stock SolaraViz with one Matplotlib plot", stock, "frames/s"),
         Result("Commons page ÷ stock SolaraViz", plain / stock, "×"),
         Result("3000 cycles, from the click until drawn", whole_run, "s", at_most=1),

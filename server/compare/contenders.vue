@@ -33,8 +33,7 @@ module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
 .ml-models, .ml-types, .ml-progress { display: flex; gap: 0.35em; align-items: center; }
 .ml-models button { flex: 1 0 auto; }
 .ml-models, .ml-types { flex-wrap: wrap; }
-.ml-types { max-height: 14.5em; padding: 0.2em; overflow-y: auto; scrollbar-width: thin; }
-.ml.ml-contenders .ml-types button { height: 1.9em; border-radius: 1em; font-size: 0.92em; }
+.ml.ml-contenders .ml-types button { height: 1.8em; padding: 0 0.4em; border-radius: 1em; font-size: 0.88em; }
 .ml-types .ml-dot { border: 0.14em solid; }
 .ml-types [aria-pressed="true"] .ml-dot { background: currentColor; }
 .ml-progress progress { flex: 1; min-width: 0; accent-color: var(--ml-accent); }

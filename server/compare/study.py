@@ -34,7 +34,7 @@ class Study:
     def types(self) -> set[str]:
         """Return the agent types or methods that the study ran."""
         column = self.results.manifest.type_parameter or ""
-        return set(self._invaders or self.results.conditions.get(column, ()))
+        return set(self._invaders or self.results.conditions.get(column, []))
 
     def findings(self, measure: str) -> Findings:
         """Return what the study says of a measure."""

@@ -82,6 +82,9 @@ def reward_curve(trace: Trace) -> Curve:
 def reward_chart(trace: Trace, behind: Sequence[Curve] = ()) -> Scene:
     """Return the total reward, in front of other curves."""
     note = f"each point is a mean of {trace.stretch:,}" if trace.stretch > 1 else ""
+    note += f", from one cycle in {trace.cycles_per_row:,}" * (
+        note != "" and trace.cycles_per_row > 1
+    )
     return trace.chart("Total reward", [*behind, reward_curve(trace)], note=note)
 
 

@@ -7,7 +7,7 @@ import solara
 
 from batch.describing.size import counted
 from batch.models.catalog import summary
-from mesa_learners import GameAgent, GameModel
+from mesa_learners import Controller, GameAgent, GameModel
 from mesa_learners.overrides import is_stock
 from server.game.colors import action_colors
 from server.shared.charts import Curve, chart
@@ -30,7 +30,10 @@ def use_inspector(model: GameModel, place: int | None, send: Send | None = None)
         draw("game/signals", signals(agent) | {"has_controls": send is not None}, send)
         try:
             draw("shared/chart", filter_chart(agent, 1.2 * reach[0]))
-            draw("game/q_table", q_table(agent))
+            if agent.follows_learner:
+                draw("game/q_table", q_table(agent))
+            else:
+                solara.Text("It does not choose by a table.", classes=["ml-hint"])
         except Exception as error:  # These call a plugin's filter and policy.
             solara.Text(f"This agent cannot be drawn. {explain(error)}", classes=["ml-problem"])
 
@@ -100,6 +103,8 @@ def q_table(agent: GameAgent) -> Scene:
         if as_counts
         else "its own last action, then each neighbor's"
     )
+    # A type with a `choose` of its own may overrule its learner.
+    chances = agent.learner.probabilities(state) if is_stock(agent, "choose") else []
     is_cut = len(shown) < len(q)
     return {
         "actions": actions,
@@ -109,12 +114,16 @@ def q_table(agent: GameAgent) -> Scene:
         "digits": digits,
         "largest": float(size.max() or 1),
         "now": row(state),
-        "chances": [f"{chance:.0%}" for chance in agent.learner.probabilities(state)],
+        "chances": [f"{chance:.0%}" for chance in chances],
         "rows": [row(state) for state in shown.tolist()],
     }
 
 
 def _move(controller: Any) -> str:
     if not getattr(controller, "tuners", ()):
-        return "none" if hasattr(controller, "tuners") else "not reported"
+        return (
+            "none"
+            if hasattr(controller, "tuners") or type(controller) is Controller
+            else "not reported"
+        )
     return f"α {controller.alpha_move:+z.2f}  β {controller.beta_move:+z.2f}".replace("-", "−")

@@ -71,7 +71,7 @@ def population(selection: Selection, total: float, cycles: int = 1) -> Scene:
         outlines = _keys(types, type_colors(types, model.actions))
     actions = model.actions if model.cycle else ["waiting"] * len(model.actions)
     if placing.is_circle(model) and not discs.links:
-        total_text = number(total, 0 if abs(total) >= 10 else 1) if model.cycle else "–"
+        total_text = number(total, 0 if abs(total) >= 10 else 2) if model.cycle else "–"
         scene["pool"] = {"total": total_text, "note": f"mean of {cycles:,}" * (cycles > 1)}
     return (
         scene

@@ -18,7 +18,7 @@
             :style="{ background: shade(value, row.values) }">{{ hasRoom ? shown(value) : "" }}</span>
         </div>
       </div>
-      <div v-if="!part" class="ml-q-row">
+      <div v-if="!part && scene.chances.length" class="ml-q-row">
         <span>chance next</span>
         <span v-for="(chance, action) in scene.chances" :key="action" :title="`${scene.actions[action]}: ${chance}`"
           :style="{ background: hasRoom ? '' : `rgba(60, 140, 240, ${chance})` }">{{ hasRoom ? chance : "" }}</span>

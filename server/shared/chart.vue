@@ -13,7 +13,7 @@
       <div v-for="(tick, index) in scene.y_ticks" :key="'y' + index" class="ml-y-tick" :style="{ top: tick.at + '%' }">
         <span>{{ tick.label }}</span>
       </div>
-      <span v-for="(tick, index) in scene.x_ticks" :key="'x' + index" class="ml-x-tick" :style="{ left: tick.at + '%' }">{{ tick.label }}</span>
+      <span v-for="(tick, index) in scene.x_ticks" :key="'x' + index" class="ml-x-tick" :class="{ 'ml-odd': index % 2 && scene.x_ticks.length > 3 }" :style="{ left: tick.at + '%' }">{{ tick.label }}</span>
       <span class="ml-x-label">{{ scene.x_label }}</span>
       <div v-for="(mark, index) in scene.marks" :key="'m' + index" class="ml-mark" :style="{ left: mark.at + '%' }"><span>{{ mark.label }}</span></div>
       <svg viewBox="0 0 1000 1000" preserveAspectRatio="none">
@@ -38,7 +38,7 @@ module.exports = {
 .ml-chart { min-height: 8em; contain: size layout; }
 .ml-chart figcaption { display: flex; flex-wrap: wrap; gap: 0 1em; justify-content: space-between; align-items: baseline; }
 .ml-chart .ml-legend b:not(:empty) { display: inline-block; min-width: 2.3em; }
-.ml-plot { flex: 1; position: relative; margin: 0.9em 1em 2.2em; contain: size layout; font-variant-numeric: tabular-nums; }
+.ml-plot { flex: 1; position: relative; margin: 0.9em 1em 2.2em; container-type: size; font-variant-numeric: tabular-nums; }
 .ml-has-levels .ml-plot { margin-right: 5.8em; }
 .ml-plot > * { position: absolute; }
 .ml-plot span { font-size: 0.82em; line-height: 1.2; color: var(--ml-dim); white-space: pre; }
@@ -59,6 +59,7 @@ module.exports = {
 .ml-y-tick { left: 0; right: 0; border-top: 1px solid var(--ml-grid); }
 .ml-y-tick span { position: absolute; right: 100%; padding-right: 0.5em; transform: translateY(-55%); }
 .ml-x-tick { top: 100%; padding-top: 0.25em; transform: translateX(-50%); }
+@container (max-width: 15em) { .ml-odd { display: none; } }
 .ml-x-label { top: 100%; left: 50%; padding-top: 1.45em; transform: translateX(-50%); }
 .ml-mark { top: 0; bottom: 0; border-left: 1px dotted var(--ml-dim); }
 .ml-mark span { position: absolute; bottom: 100%; line-height: 1; transform: translateX(-50%); }

@@ -141,12 +141,12 @@ class Form:
         self.entries, self.settings = entries, {name: as_text(shown[name]) for name in self.fields}
         return True
 
-    def _labelled(self, problem: str) -> str:
+    def _labelled(self, text: str) -> str:
         """Call parameters by the names on the screen, except within the user's quoted text."""
         return re.sub(
             r"'[^']*'|\w+",
             lambda word: label_of(word[0]) if word[0] in self.fields else word[0],
-            problem,
+            text,
         )
 
     def _field_scene(self, field: Field) -> Scene:
@@ -158,7 +158,7 @@ class Form:
         return {
             "name": name,
             "label": label_of(name),
-            "help": field.help,
+            "help": self._labelled(field.help),
             "text": text,
             "choices": [{"value": value, "help": help} for value, help in choices.items()],
             "other": field.other,

@@ -180,6 +180,8 @@ class Player(FormState, abc.ABC, Generic[Model]):
         """Return the main curve of the run before this one, named for how that run differed."""
         if (earlier := self._earlier) is None:
             return None
+        if not (in_view := earlier.curve.x <= self.timeline.length).any():
+            return None
         # The curve's own label names the type, and defaults that follow it are no news.
         given = {*earlier.given, *self.form.entries} - {self.timeline.model.type_parameter}
         differences = earlier.changes + [
@@ -188,8 +190,8 @@ class Player(FormState, abc.ABC, Generic[Model]):
             if name in given and text != self.form.settings[name]
         ]
         label = f"earlier {earlier.curve.label}" + f" ({_listed(differences)})" * bool(differences)
-        color = "var(--ml-earlier)"
-        return dataclasses.replace(earlier.curve, label=label, color=color, style="earlier")
+        x, y = earlier.curve.x[in_view], earlier.curve.y[in_view]
+        return Curve(label, x, y, "var(--ml-earlier)", "earlier")
 
     def transport_scene(self) -> Scene:
         """Return the state of the controls."""
