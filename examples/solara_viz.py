@@ -4,7 +4,8 @@ import solara
 from mesa.visualization import Slider, SolaraViz
 
 from commons_model import CommonsModel
-from server.views import ActionsChart, AgentInspector, RewardChart, Ring
+from mesa_learners.games.networks import GRAPHS
+from server.views import ActionsChart, AgentInspector, Population, RewardChart
 
 DEFAULTS = CommonsModel.Parameters()
 MODEL_PARAMS = {
@@ -14,7 +15,13 @@ MODEL_PARAMS = {
         "value": DEFAULTS.agent_type,
         "values": list(CommonsModel.types),
     },
-    "learning_rate": Slider("Learning rate", DEFAULTS.learning_rate, 0.0, 1.0, 0.05),
+    "graph": {
+        "type": "Select",
+        "label": "Network",
+        "value": DEFAULTS.graph,
+        "values": list(GRAPHS),
+    },
+    "error_rate": Slider("Error rate", DEFAULTS.error_rate, 0.0, 0.5, 0.01),
     "cycles_per_step": 10,
     "run_seed": 1,
 }
@@ -24,5 +31,5 @@ MODEL_PARAMS = {
 def Page() -> None:
     """A SolaraViz with a model for each browser tab."""
     model = solara.use_memo(lambda: CommonsModel(cycles_per_step=10, run_seed=1), [])
-    views = [Ring, RewardChart, AgentInspector, ActionsChart]
+    views = [Population, RewardChart, AgentInspector, ActionsChart]
     SolaraViz(model, components=views, model_params=MODEL_PARAMS, name="Commons")

@@ -79,7 +79,7 @@ def filter_chart(agent: GameAgent, reach: float) -> Scene:
 
 def q_table(agent: GameAgent) -> Scene:
     """Return the agent's action values, and its chances of each action in its next choice."""
-    q, state, actions = agent.learner.q, agent.next_state, agent.model.actions
+    q, state, actions = np.array(agent.learner.q), agent.next_state, agent.model.actions
     size = np.abs(np.nan_to_num(q, neginf=0)).max(axis=1)
     shown = np.sort(np.argsort(-size, kind="stable")[:MAX_TABLE_ROWS])
     digits = 1 if size.max() >= 2 else 2

@@ -109,6 +109,7 @@ def test_delta_changes_mid_run_and_each_tab_has_its_own_model(open_tab, address)
     page.go_back()
     reach(page, 3000)
 
+    other.close()
     press(page, "Reset")
     fill(page, "cycles", "100000")
     page.get_by_label("Speed").select_option(label="100,000 / s")
@@ -122,6 +123,10 @@ def test_delta_changes_mid_run_and_each_tab_has_its_own_model(open_tab, address)
 
 def test_a_plugins_game_gets_a_page_and_a_place_on_compare(open_tab, address, harvest):
     page = open_tab(f"{address}/harvest")
+    page.locator("nav summary").click()
+    games = ["harvest", "el-farol", "matrix", "pricing", "public-goods"]
+    assert sorted(page.locator("nav details a").all_inner_texts()) == sorted(games)
+    page.keyboard.press("Escape")
     fill(page, "regrowth", "3")
     fill(page, "cycles", "100")
     seek(page, 50)
@@ -168,6 +173,8 @@ def test_a_plugins_game_gets_a_page_and_a_place_on_compare(open_tab, address, ha
     expect(page.locator(".ml-heading")).to_contain_text("The harvest model on star.csv")
     experiment = tomllib.loads(download(page, "Experiment").read_text())
     assert (experiment["parameters"]["graph"], experiment.get("folder")) == ("star.csv", None)
+    press(page, "Who invades whom")
+    expect(page.locator(".ml-heading")).to_contain_text("Who invades whom in harvest on star.csv")
 
 
 def test_the_maze_plays(open_tab, address):
@@ -216,6 +223,20 @@ def test_compare_and_download(open_tab, address):
     page.get_by_label("Measure").select_option("selfish")
     expect(page.get_by_role("figure", name="selfish")).to_be_visible()
     assert pd.read_csv(download(page, "Curves"))["mean"].between(0, 10).all()
+
+    for name in ("nf", "faf", "gf-int", "halver", "always-selfish", "always-altruistic"):
+        press(page, name)
+    press(page, "Who invades whom")
+    # Both pay the same shared cost, so a selfish agent is ahead by 3 − (−3).
+    expect(page.get_by_role("table", name="A lone mutant").locator("tbody tr")).to_have_text(
+        [
+            "always-altruistic always-selfish invades 6.00 6.00 to 6.00",
+            "always-selfish always-altruistic repelled −6.00 −6.00 to −6.00",
+        ],
+        use_inner_text=True,
+    )
+    assert page.locator(".ml-image img").evaluate("image => image.decode().then(() => image.width)")
+    assert len(pd.read_csv(download(page, "Pairs"))) == 2
 
 
 def test_the_views_work_in_a_stock_solara_viz(open_tab):

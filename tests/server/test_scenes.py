@@ -1,3 +1,4 @@
+import base64
 import json
 import tempfile
 import time
@@ -11,6 +12,7 @@ from mesa.visualization.utils import force_update
 import batch
 from commons_model import CommonsModel
 from maze_model import MazeModel
+from mesa_learners import models
 from server import views
 from server.commons.player import CommonsPlayer
 from server.compare.comparison import Comparison
@@ -61,18 +63,54 @@ def test_a_long_run_draws_no_more_points_than_a_short_one():
     assert points(3000) == points(120_000) == 150
 
 
-@pytest.mark.parametrize("name", CommonsModel.types)
-def test_every_agent_type_can_be_looked_into_without_changing_its_run(name):
-    player = CommonsPlayer()
-    player.fill("agent_type", name)
-    player.pick(3)
-    for position in (0, 30, 60):
-        player.timeline.go_toward(position, 60)
+def test_every_agent_type_can_be_looked_into_without_changing_the_run():
+    mix = ",".join(f"{name}:1" for name in CommonsModel.types)
+    player, model = CommonsPlayer(), CommonsModel(agent_type=mix, run_seed=1)
+    player.fill("agent_type", mix)
+    for place in range(model.n_agents):
+        player.pick(place)
         found = drawn(GamePage(player))
-    model = CommonsModel(agent_type=name, run_seed=1)
-    model.run(60)
-    filtered = titled(found, "Agent 4")["signals"][2]["value"].replace("−", "-")
-    assert float(filtered) == pytest.approx(model.agents[3].filtered, abs=0.0051)
+        filtered = titled(found, f"Agent {place + 1}")["signals"][2]["value"].replace("−", "-")
+        assert float(filtered) == pytest.approx(model.agent_at(place).filtered, abs=0.0051)
+        has_table = any("chances" in scene for scene in found)
+        assert has_table == model.agent_at(place).follows_learner
+        player.step()
+        model.run(1)
+
+
+@pytest.mark.parametrize(
+    ("graph", "n_agents", "links", "shape"),
+    [
+        ("pairs", 6, 3, None),
+        ("scale-free", 20, 36, None),
+        ("complete", 30, 0, None),
+        ("moore", 16, None, [4, 4]),
+        ("ring", 401, None, [20, 21]),
+    ],
+)
+def test_a_population_is_drawn_to_suit_its_network(harvest, graph, n_agents, links, shape):
+    model = harvest(graph=graph, n_agents=n_agents, run_seed=1)
+    model.run(1)
+    (scene,) = drawn(views.Population(model, color_by="reward"))
+    assert scene.get("shape") == shape
+    shades = list(base64.b64decode(scene["pixels"])) if shape else scene["shades"]
+    assert links is None or scene["links"].count("L") == links
+    rewards = model.snapshot()["reward"]
+    assert shades == np.rint(31 * (rewards - rewards.min()) / np.ptp(rewards)).tolist()
+
+
+def test_a_type_that_has_died_out_has_no_reward():
+    mix = {"agent_type": "always-cooperative:9,always-selfish:1", "imitation": "best"}
+    model = CommonsModel(**mix, run_seed=1)
+    shares, rewards = drawn(views.TypesChart(model, model.run(50)))
+    assert [entry["value"] for entry in shares["legend"]] == ["0", "100"]
+    assert [entry["value"] for entry in rewards["legend"]] == ["–", "−7.0"]
+
+
+def test_a_name_that_cannot_be_a_path_is_refused(harvest, monkeypatch):
+    monkeypatch.setitem(models._entries, "compare", harvest)
+    with pytest.raises(ValueError, match="No model's page can be at /compare"):
+        watched_models()
 
 
 @pytest.mark.parametrize(
@@ -121,7 +159,10 @@ def test_the_maze_map_by_hand():
 @pytest.mark.parametrize(
     ("model_type", "names"),
     [
-        (CommonsModel, "Ring AgentInspector RewardChart ActionsChart SlopesChart DeltaChart"),
+        (
+            CommonsModel,
+            "Ring AgentInspector RewardChart ActionsChart SlopesChart DeltaChart VariablesChart",
+        ),
         (MazeModel, "ValuesMap ErrorMap RmseChart SimilarityMap"),
     ],
 )

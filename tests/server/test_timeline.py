@@ -71,6 +71,28 @@ def test_any_path_gives_the_run_of_one_straight_pass(moves):
     np.testing.assert_array_equal(tables(player.timeline.model), tables(model))
 
 
+def test_a_run_that_ends_by_itself_ends_there_on_the_page():
+    player = CommonsPlayer()
+    settings = {"policy": "epsilon-greedy", "epsilon": "0", "stop_when_stable": "50"}
+    player.form.fill_all(settings | {"agent_type": "nf"})
+    model = CommonsModel(agent_type="nf", run_seed=1, **settings)
+    end = len(model.run())
+    for _ in range(2):
+        seek(player, 3000)
+        assert (player.timeline.position, player.timeline.length) == (end, end) != (3000, 3000)
+        assert not player.transport_scene()["running"]
+        seek(player, 10)
+
+
+def test_a_very_long_run_keeps_one_row_in_three():
+    player = CommonsPlayer()
+    player.fill("cycles", "200,001")
+    for position in (100, 7, 8, 10):
+        seek(player, position)
+    totals = CommonsModel(agent_type="nf", run_seed=1).run(10).total_reward
+    assert player.timeline.history.means("total_reward", 1) == pytest.approx(totals[::3].tolist())
+
+
 def test_the_maze_goes_back_to_a_step_between_records():
     player = MazePlayer()
     player.tell(1)
