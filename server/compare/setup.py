@@ -133,7 +133,7 @@ class GameSetup(Setup):
         self._given = parameters.given()
         if isinstance(values.get("graph"), Upload):
             self._given["graph"] = values["graph"].name
-        return settled_values(model, values, types=False) | dict(length)
+        return settled_values(model, values) | dict(length)
 
 
 class CommonsSetup(GameSetup):

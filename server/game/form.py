@@ -87,18 +87,29 @@ def make_game(game: type[GameModel], values: dict[str, Any], run_seed: int) -> G
     return model
 
 
-def settled_values(model: GameModel, values: dict[str, Any], types: bool) -> dict[str, Any]:
+def settled_values(model: GameModel, values: dict[str, Any]) -> dict[str, Any]:
     """Return the value of each of a game's fields in a model that was made with `values`.
 
-    A learner's setting that was not given is the one that all the model's `types` have, if any.
+    A learner's setting that was not given is `None`, since each type may have its own.
     """
-    settled = dict(model.parameters) | {"type_settings": values.get("type_settings", "")}
-    places = np.unique(model.snapshot()["type"], return_index=True)[1].tolist() if types else []
-    learners = [model.agent_at(place).learner for place in places]
-    for name in set(LEARNER_SETTINGS) - set(values):
-        found = {getattr(learner, name, None) for learner in learners}
-        settled[name] = found.pop() if len(found) == 1 else None
-    return settled | {"graph": values.get("graph", settled["graph"])}
+    own = {"type_settings": values.get("type_settings", "")}
+    own["graph"] = values.get("graph", model.parameters.graph)
+    return dict(model.parameters) | own | dict.fromkeys(set(LEARNER_SETTINGS) - set(values))
+
+
+def shared_settings(model: GameModel) -> dict[str, float]:
+    """Return the learners' settings on which the first and last agents of all types agree."""
+    types = model.snapshot()["type"]
+    ends = [np.flatnonzero(types == each)[[0, -1]] for each in np.unique(types)]
+    learners = [model.agent_at(place).learner for place in np.concatenate(ends)]
+    shared = {}
+    for name in LEARNER_SETTINGS:
+        value, *others = {getattr(learner, name, None) for learner in learners}
+        if value is not None and not others:
+            shared[name] = value
+    if shared.get("temperature") == 0:  # Greedy choice has no use for the parameter.
+        shared["temperature"] = model.parameters.temperature
+    return shared
 
 
 def _type_settings(text: str, game: type[GameModel]) -> dict[str, str]:

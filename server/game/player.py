@@ -12,7 +12,14 @@ from mesa_learners.model import Columns
 from server.game import charts
 from server.game.changes import Force
 from server.game.charts import Trace
-from server.game.form import game_fields, length_of, make_game, own_parameters, settled_values
+from server.game.form import (
+    game_fields,
+    length_of,
+    make_game,
+    own_parameters,
+    settled_values,
+    shared_settings,
+)
 from server.game.population import Selection, population
 from server.shared.charts import Curve
 from server.shared.fields import fields_of, take, type_choices
@@ -65,7 +72,10 @@ class GamePlayer(Player[GameModel], Selection):
         pages_own = length_of(self.game), _Training, Seed
         length, training, seed = (take(values, each) for each in pages_own)
         model = make_game(self.game, values, seed.run_seed)
-        settled = settled_values(model, values, types=True)
+        settled = settled_values(model, values)
+        settled |= {
+            name: value for name, value in shared_settings(model).items() if name not in values
+        }
         if training.training_cycles:
             _train(model, training.training_cycles)
         play = functools.partial(_play, spacing=_row_spacing(length.cycles))

@@ -104,7 +104,7 @@ def test_a_type_that_has_died_out_has_no_reward():
     model = CommonsModel(**mix, run_seed=1)
     shares, rewards = drawn(views.TypesChart(model, model.run(50)))
     assert [entry["value"] for entry in shares["legend"]] == ["0", "100"]
-    assert [entry["value"] for entry in rewards["legend"]] == ["–", "−7.0"]
+    assert [entry["value"] for entry in rewards["legend"]] == ["–", "−7.00"]
 
 
 def test_a_name_that_cannot_be_a_path_is_refused(harvest, monkeypatch):
