@@ -1,13 +1,16 @@
 """One tab's run of the commons."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from commons_model import CommonsModel, CommonsParameters
-from mesa_learners import ParameterError
+from mesa_learners import GameModel, ParameterError
 from server.commons import scenes
 from server.game.player import GamePlayer
 from server.shared.charts import Curve
 from server.shared.player import Story
+from server.shared.timeline import Timeline
 from server.shared.widgets import Scene, Send, box, command, draw
 from server.shared.wording import as_text
 
@@ -65,8 +68,17 @@ class CommonsPlayer(GamePlayer):
 
     def __init__(self, game: type[CommonsModel] = CommonsModel) -> None:
         super().__init__(game, _STORIES)
-        # A message about Δ ends with the run in which it was typed.
-        self._delta_problem: tuple[object, str] = None, ""
+
+    def build(self, values: dict[str, Any]) -> tuple[Timeline[GameModel], Mapping[str, Any]]:
+        """Return a new run, to which a message about Δ no longer applies."""
+        self._delta_problem = ""
+        return super().build(values)
+
+    @command
+    def reset(self) -> None:
+        """Start the run afresh, likewise."""
+        self._delta_problem = ""
+        super().reset()
 
     def first_fields(self) -> list[str]:
         """Return the names of the fields in plain view."""
@@ -94,24 +106,24 @@ class CommonsPlayer(GamePlayer):
     @command
     def hold_delta(self, text: str) -> None:
         """Hold Δ at a typed value from this cycle on. No text resumes the schedule."""
-        self._delta_problem = None, ""
+        self._delta_problem = ""
         try:
             typed = self.form.fields["delta"].parse(text.strip())
             held = CommonsParameters.check({"delta": typed}).delta if typed else None
         except ParameterError as error:
-            self._delta_problem = self.timeline, error.problems["delta"]
+            self._delta_problem = error.problems["delta"]
         else:
             if held is not None or self._is_held():
                 self.timeline.change(HoldDelta(held))
 
     def delta_scene(self) -> Scene:
         """Return the state of the controls for Δ."""
-        delta, (run, problem) = self.model.delta, self._delta_problem
+        delta = self.model.delta
         return {
             "text": as_text(delta if self._is_held() else round(delta, 3)),
             "range": [min(0, delta), max(2, delta)],
             "is_held": self._is_held(),
-            "problem": problem if run is self.timeline else "",
+            "problem": self._delta_problem,
         }
 
     def _is_held(self) -> bool:

@@ -142,6 +142,8 @@ class MeasureFindings(Findings):
         super().__init__(results, measure)
         self._curves = results.curves(measure)
         self.verdict = results.verdict(measure)
+        for name in results.swept:
+            self.verdict = self.verdict.replace(name, label_of(name))
         self.pictures = [("shared/chart", scene) for scene in self._charts()]
         self.tables = self._tables()
 

@@ -15,7 +15,14 @@ from commons_model import CommonsModel
 from maze_model import MazeModel
 from mesa_learners import GameModel, LearningModel, Parameters
 from mesa_learners.model import MAX_SEED
-from server.game.form import game_fields, length_of, make_game, own_parameters, settled_values
+from server.game.form import (
+    game_fields,
+    length_of,
+    main_parameters,
+    make_game,
+    parse_type_settings,
+    settled_values,
+)
 from server.maze.form import check_maze, maze_fields
 from server.shared.charts import stretch_for
 from server.shared.fields import Field, fields_of, take
@@ -119,18 +126,20 @@ class GameSetup(Setup):
     usual_types = ("q-learning", "gf-int", "steward")
 
     def __init__(self, name: str, model: type[GameModel]) -> None:
-        first = ["cycles", *own_parameters(model)[:1], "graph", "n_agents"]
+        first = ["cycles", *main_parameters(model)[:1], "graph", "n_agents"]
         super().__init__(name, model, game_fields(model), first)
 
     def _plan(self, values: dict[str, Any]) -> Mapping[str, Any]:
         length = take(values, length_of(self.model))
-        model = make_game(self.model, values, run_seed=0)
+        # This model has none of the chosen types, so their settings are left for `batch` to check.
+        of_types = parse_type_settings(values.get("type_settings", ""), self.model)
+        model = make_game(self.model, values | {"type_settings": ""}, run_seed=0)
         parameters, cycles, self.types = model.parameters, length.cycles, model.types
         every = -(-cycles // _RECORDS)
         self._updates, self._rows = 3 * parameters.n_agents * cycles, -(-cycles // every)
         report = {"smooth": stretch_for(cycles // every)}
         self._keys = {"steps": cycles, "record_every": every, "report": report}
-        self._given = parameters.given()
+        self._given = parameters.given() | of_types
         if isinstance(values.get("graph"), Upload):
             self._given["graph"] = values["graph"].name
         return settled_values(model, values) | dict(length)

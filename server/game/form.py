@@ -60,7 +60,7 @@ def game_fields(game: type[GameModel]) -> dict[str, Field]:
     return fields
 
 
-def own_parameters(game: type[GameModel]) -> list[str]:
+def main_parameters(game: type[GameModel]) -> list[str]:
     """Return the names of the first few parameters that this game adds to those of every game."""
     return [
         name for name in game.Parameters.model_fields if name not in GameParameters.model_fields
@@ -70,7 +70,7 @@ def own_parameters(game: type[GameModel]) -> list[str]:
 def make_game(game: type[GameModel], values: dict[str, Any], run_seed: int) -> GameModel:
     """Return a model with a form's values, if it is within the pages' limits."""
     values = dict(values)
-    values |= _type_settings(values.pop("type_settings", ""), game)
+    values |= parse_type_settings(values.pop("type_settings", ""), game)
     if isinstance(values.get("graph"), Upload):
         values["graph"] = _network_in(values["graph"])
     check_within(game.Parameters, values, LIMITS)
@@ -112,15 +112,19 @@ def shared_settings(model: GameModel) -> dict[str, float]:
     return shared
 
 
-def _type_settings(text: str, game: type[GameModel]) -> dict[str, str]:
-    settings = {}
+def parse_type_settings(text: str, game: type[GameModel]) -> dict[str, Any]:
+    """Return the keywords in a text such as "envy=2, steward.learning_rate=0.1"."""
+    settings: dict[str, Any] = {}
     for part in filter(str.strip, re.split("[,;]", text)):
         name, _, value = map(str.strip, part.partition("="))
         if not value:
             raise ParameterError({"type_settings": f"should be like envy=2; got {part.strip()!r}"})
         if name in (*game.Parameters.model_fields, "run_seed", "rng"):
             raise ParameterError({"type_settings": f"{name} is not a type's own setting"})
-        settings[name] = value
+        try:
+            settings[name] = float(value)
+        except ValueError:  # A range or a schedule.
+            settings[name] = value
     return settings
 
 

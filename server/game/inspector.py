@@ -24,12 +24,12 @@ def use_inspector(model: GameModel, place: int | None, send: Send | None = None)
     reach = solara.use_memo(lambda: [1.0], [model.parameters])
     if place is None:
         return
-    reach[0] = max(reach[0], float(np.abs(model.snapshot()["reward"]).max()))
     agent = model.agent_at(place)
+    reach[0] = max(reach[0], np.abs(model.snapshot()["reward"]).max(), abs(agent.neighborhood_mean))
     with box("card", "inspector"):
         draw("game/signals", signals(agent) | {"has_controls": send is not None}, send)
         try:
-            draw("shared/chart", filter_chart(agent, 1.2 * reach[0]))
+            draw("shared/chart", filter_chart(agent, 1.5 * reach[0]))
             if agent.follows_learner:
                 draw("game/q_table", q_table(agent))
             else:
@@ -62,7 +62,7 @@ def signals(agent: GameAgent) -> Scene:
 def filter_chart(agent: GameAgent, reach: float) -> Scene:
     """Return what the agent would have learned from, for each raw reward up to ± `reach`."""
     # The general filter has its corner at the neighborhood mean.
-    corner = np.clip(agent.neighborhood_mean, -reach, reach)
+    corner = agent.neighborhood_mean
     raw = np.sort(np.append(np.linspace(-reach, reach, 41), corner))
     curves = [
         Curve("no filter", raw, raw, "var(--ml-dim)", "level"),
@@ -73,7 +73,7 @@ def filter_chart(agent: GameAgent, reach: float) -> Scene:
         curves.append(Curve("", reward, filtered, "var(--ml-accent)", "dot"))
     has_slopes = is_stock(agent, "filter") and hasattr(agent.controller, "alpha")
     note = f"α {number(agent.alpha, 2)}, β {number(agent.beta, 2)}" if has_slopes else ""
-    marks = [(float(corner), "mean")]
+    marks = [(corner, "mean")]
     return chart("Filter", curves, (-reach, reach), x_label="raw reward", note=note, marks=marks)
 
 

@@ -38,12 +38,16 @@ def is_circle(model: GameModel) -> bool:
     return model.network.kind in ("ring", "complete", "pairs", "small-world")
 
 
+def has_links(model: GameModel) -> bool:
+    """Say whether all links are drawn. On a ring or a complete graph they would only clutter."""
+    is_one_pair = model.network.kind == "pairs" and model.parameters.n_agents == 2
+    return not (is_one_pair or model.network.kind in ("ring", "complete"))
+
+
 def discs(model: GameModel) -> Discs:
     """Return the discs of a population that is not drawn as an image."""
-    network, n_agents = model.network, model.parameters.n_agents
-    # A ring's and a complete graph's links would only clutter: the chosen agent's are shown.
-    edges = [] if network.kind in ("ring", "complete") or n_agents == 2 else _edges(network)
-    return _discs(n_agents, tuple(edges), is_circle(model))
+    edges = _edges(model.network) if has_links(model) else []
+    return _discs(model.parameters.n_agents, tuple(edges), is_circle(model))
 
 
 def _edges(network: Network) -> list[tuple[int, int]]:

@@ -15,15 +15,15 @@ from server.game.charts import Trace
 from server.game.form import (
     game_fields,
     length_of,
+    main_parameters,
     make_game,
-    own_parameters,
     settled_values,
     shared_settings,
 )
 from server.game.population import Selection, population
 from server.shared.charts import Curve
 from server.shared.fields import fields_of, take, type_choices
-from server.shared.player import Player, Seed, Story
+from server.shared.player import SPEEDS, Player, Seed, Story
 from server.shared.timeline import Timeline
 from server.shared.widgets import Scene, Send, box, command, draw
 
@@ -51,6 +51,8 @@ class GamePlayer(Player[GameModel], Selection):
         super().__init__(
             game_fields(game) | fields_of(_Training, Seed), self.first_fields(), stories
         )
+        if not stories:
+            self.speed = min(SPEEDS, key=lambda speed: abs(10 * speed - self.timeline.length))
 
     @property
     def model(self) -> GameModel:  # type: ignore[override]
@@ -65,7 +67,14 @@ class GamePlayer(Player[GameModel], Selection):
 
     def first_fields(self) -> list[str]:
         """Return the names of the fields in plain view."""
-        return ["agent_type", *own_parameters(self.game), "graph", "n_agents", "cycles", "run_seed"]
+        return [
+            "agent_type",
+            *main_parameters(self.game),
+            "graph",
+            "n_agents",
+            "cycles",
+            "run_seed",
+        ]
 
     def build(self, values: dict[str, Any]) -> tuple[Timeline[GameModel], Mapping[str, Any]]:
         """Return a new run with the form's values, and the value of every field in it."""

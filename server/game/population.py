@@ -50,7 +50,7 @@ class Selection(PageState):
 def population(selection: Selection, total: float, cycles: int = 1) -> Scene:
     """Return the agents, with their `total` reward as a mean of the last `cycles`."""
     model, chosen = selection.model, selection.selected
-    now, types = model.snapshot(), model.type_names
+    now = model.snapshot()
     shades, palette, legend = _coloring(model, now, selection.coloring)
     neighbors = [] if chosen is None else model.network.neighbors(chosen).tolist()
     scene = {
@@ -62,30 +62,42 @@ def population(selection: Selection, total: float, cycles: int = 1) -> Scene:
         **legend,
     }
     if shape := placing.image_shape(model):
-        pixels = base64.b64encode(shades.astype(np.uint8).tobytes()).decode()
-        in_rows = not model.network.shape
-        note = "in rows, by number; click one" if in_rows else "click one"
-        return scene | {"shape": shape, "pixels": pixels, "note": note}
-    discs, outlines = placing.discs(model), []
-    if len(types) > 1 and selection.coloring != "type":
-        outlines = _keys(types, type_colors(types, model.actions))
-    actions = model.actions if model.cycle else ["waiting"] * len(model.actions)
-    if placing.is_circle(model) and not discs.links:
-        total_text = number(total, 0 if abs(total) >= 10 else 2) if model.cycle else "–"
-        scene["pool"] = {"total": total_text, "note": f"mean of {cycles:,}" * (cycles > 1)}
-    return (
-        scene
-        | vars(discs)
-        | {
-            "note": "click one",
-            "shades": shades.tolist(),
-            "actions": [actions[action] for action in now["action"].tolist()],
-            "types": now["type"].tolist(),
-            "type_names": types,
-            "outlines": outlines,
-            "is_circle": placing.is_circle(model),
-        }
-    )
+        return scene | _image(model, shape, shades, palette)
+    return scene | _discs(model, now, shades, selection.coloring) | _pool(model, total, cycles)
+
+
+def _image(
+    model: GameModel, shape: tuple[int, int], shades: NDArray[Any], palette: list[str]
+) -> Scene:
+    stride = -(-len(palette) // 256)  # A pixel is one byte.
+    return {
+        "note": "click one" if model.network.shape else "in rows, by number; click one",
+        "shape": shape,
+        "palette": palette[::stride],
+        "pixels": base64.b64encode((shades // stride).astype(np.uint8).tobytes()).decode(),
+    }
+
+
+def _discs(model: GameModel, now: Columns, shades: NDArray[Any], coloring: str) -> Scene:
+    types = model.type_names
+    has_outlines = len(types) > 1 and coloring != "type"
+    return vars(placing.discs(model)) | {
+        "note": "click one",
+        "is_circle": placing.is_circle(model),
+        "shades": shades.tolist(),
+        "actions": [model.actions[a] if model.cycle else "waiting" for a in now["action"].tolist()],
+        "types": now["type"].tolist(),
+        "type_names": types,
+        "outlines": _keys(types, type_colors(types, model.actions)) if has_outlines else [],
+    }
+
+
+def _pool(model: GameModel, total: float, cycles: int) -> Scene:
+    """Return the total reward, if there is room for it in the middle."""
+    if placing.has_links(model):
+        return {}
+    text = number(total, 0 if abs(total) >= 10 else 2) if model.cycle else "–"
+    return {"pool": {"total": text, "note": f"mean of {cycles:,}" if cycles > 1 else ""}}
 
 
 def _coloring(

@@ -146,6 +146,7 @@ module.exports = {
 .ml-halo { fill: transparent; stroke-width: 0.8; }
 .ml-agent:hover .ml-halo { stroke: var(--ml-accent); }
 .ml-agent:is(.ml-neighbor, .ml-chosen) .ml-halo { fill: var(--ml-card); stroke: var(--ml-ink); }
+.ml-rims ~ .ml-agent .ml-halo { fill: transparent; }
 .ml-chosen .ml-halo { stroke-width: 2; }
 .ml-agent.ml-agent:focus-visible .ml-halo { stroke: var(--ml-accent); stroke-width: 3.5; stroke-dasharray: 3 1.5; }
 .ml-legend i.ml-outline { border: 0.2em solid; }

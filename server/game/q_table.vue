@@ -74,6 +74,6 @@ module.exports = {
 .ml-q-head span + span { border-width: 0 0 0.2em; }
 .ml-q-now { margin-bottom: 0.25em; border-bottom: 1px solid var(--ml-line); font-weight: 500; }
 .ml-q-head, .ml-q-now { flex: none; overflow: hidden; scrollbar-gutter: stable; scrollbar-width: thin; }
-.ml-q-rows { flex: 1 1 0; min-height: 6em; overflow-y: scroll; overflow-anchor: none; scrollbar-width: thin; contain: strict; }
+.ml-q-rows { flex: 1 1 0; min-height: 6em; overflow-y: scroll; overflow-anchor: none; scrollbar-gutter: stable; scrollbar-width: thin; contain: strict; }
 .ml-q-rows > div { height: calc(var(--rows) * 1.45em); padding-top: calc(var(--above) * 1.45em); }
 </style>

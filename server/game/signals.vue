@@ -37,7 +37,13 @@ module.exports = {
       list.value = "";
     },
     comeIntoView() {
-      if (this.scene.has_controls) requestAnimationFrame(() => this.$el.closest(".ml-side")?.scrollTo(0, 0));
+      if (!this.scene.has_controls) return;
+      requestAnimationFrame(() => {
+        const card = this.$el.closest(".ml-inspector");
+        card?.closest(".ml-side").scrollTo(0, 0);
+        // On a small screen the card covers the lower half, so the agents move to the upper.
+        if (card && getComputedStyle(card).position === "fixed") document.querySelector(".ml-population").scrollIntoView();
+      });
     },
     press(event) {
       const hasOwnUse = event.target.closest("input:not([type]), nav");

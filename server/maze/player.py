@@ -29,6 +29,7 @@ _STORIES = (
             "user_kinds": "3",
             "user_goals": "by-kind",
             "steps_per_user": "300",
+            "stochastic_cells": "0",
         },
         1000,
     ),

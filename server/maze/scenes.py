@@ -85,6 +85,7 @@ def similarity(model: MazeModel) -> Scene:
     low, high = (matrix[others].min(), matrix[others].max()) if others.any() else (0.0, 1.0)
     shades = np.where(others, (matrix - low) / ((high - low) or 1), 0)
     places = np.array([(row, column) for row in users for column in users])
+    kinds = getattr(agent.learner, "kinds", None)
     most = max(agent.rehearsals.values(), default=0)
     return {
         "n_users": n_users,
@@ -97,7 +98,7 @@ def similarity(model: MazeModel) -> Scene:
             if count
         ],
         "rehearsed": agent.rehearsed,
-        "kinds": agent.learner.kinds() if hasattr(agent.learner, "kinds") else None,
+        "kinds": [kind for kind in kinds() if len(kind) > 1] if kinds else None,
     }
 
 

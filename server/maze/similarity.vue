@@ -40,7 +40,7 @@ module.exports = {
       return this.scene.n_users / 10;
     },
     heading({ scene }) {
-      if (scene.kinds) return `${scene.kinds.length} ${scene.kinds.length === 1 ? "kind" : "kinds"} found`;
+      if (scene.kinds) return scene.kinds.length ? "found alike" : "none alike yet";
       return scene.rehearsals.length ? "times rehearsed" : "none rehearsed";
     },
     named() {

@@ -23,14 +23,20 @@ module.exports = {
       if (this.awaited !== null && number >= this.awaited) this.answered();
     },
   },
+  mounted() {
+    this.restate();
+  },
   updated() {
-    // Vue sets a list's value before its options, which may be new.
-    if (this.options) this.$el.value = this.shown;
+    this.restate();
   },
   destroyed() {
     clearTimeout(this.timer);
   },
   methods: {
+    // Vue sets the value before a list's options and a slider's ends, which may then refuse it.
+    restate() {
+      if (this.options || this.slider) this.$el.value = this.shown;
+    },
     // A value that moves with the run would rewrite the box under the user's fingers.
     hold() {
       this.draft = this.shown;

@@ -95,20 +95,6 @@ class Form:
         """Show the values in use in every field again."""
         self._refused, self.problems, self._note = {}, {}, ""
 
-    def values(self, entries: Mapping[str, Entry] | None = None) -> dict[str, Any]:
-        """Return the values that are set, unchecked; by default those in use."""
-        values = {}
-        for name, entry in (self.entries if entries is None else entries).items():
-            field = self.fields[name]
-            if isinstance(entry, Upload):
-                if len(entry.contents) > MAX_FILE_BYTES:
-                    problem = f"this page takes a file of at most {MAX_FILE_BYTES >> 20} MiB"
-                    raise ParameterError({name: problem})
-            elif field.file_kind and entry not in field.choices:
-                raise ParameterError({name: f"should be a choice or a loaded file; got {entry!r}"})
-            values[name] = field.parse(entry) if isinstance(entry, str) else entry
-        return values
-
     def scene(self) -> Scene:
         """Return the form to draw."""
         fields = {name: self._field_scene(field) for name, field in self.fields.items()}
@@ -124,11 +110,13 @@ class Form:
         entries = {name: entry for name, entry in (self.entries | change).items() if entry}
         self.drop_refused()
         try:
-            settled = self._use(self.values(entries))
+            settled = self._use(self._values(entries))
         except ParameterError as error:
             for name, problem in error.problems.items():
-                known = name in self.fields
-                self.problems[name * known] = self._labelled(f"{name}: " * (not known) + problem)
+                if name in self.fields:
+                    self.problems[name] = self._labelled(problem)
+                else:
+                    self.problems[""] = f"{name}: {problem}"
         except Exception as error:  # A plugin's code can raise anything.
             self.problems[""] = explain(error)
         if self.problems:
@@ -140,6 +128,19 @@ class Form:
         shown = {**settled, **files}
         self.entries, self.settings = entries, {name: as_text(shown[name]) for name in self.fields}
         return True
+
+    def _values(self, entries: Mapping[str, Entry]) -> dict[str, Any]:
+        values = {}
+        for name, entry in entries.items():
+            field = self.fields[name]
+            if isinstance(entry, Upload):
+                if len(entry.contents) > MAX_FILE_BYTES:
+                    problem = f"this page takes a file of at most {MAX_FILE_BYTES >> 20} MiB"
+                    raise ParameterError({name: problem})
+            elif field.file_kind and entry not in field.choices:
+                raise ParameterError({name: f"should be a choice or a loaded file; got {entry!r}"})
+            values[name] = field.parse(entry) if isinstance(entry, str) else entry
+        return values
 
     def _labelled(self, text: str) -> str:
         """Call parameters by the names on the screen, except within the user's quoted text."""

@@ -101,7 +101,8 @@ class Player(FormState, abc.ABC, Generic[Model]):
     @command
     def tell(self, number: int) -> None:
         """Set up one of `stories`, and play it."""
-        kept = {name: e for name, e in self.form.entries.items() if name in self.kept_by_stories}
+        users_own = self.form.entries.items() - self._story.entries.items()
+        kept = {name: entry for name, entry in users_own if name in self.kept_by_stories}
         before = self._story, self._in_use
         self._story, self._in_use = self.stories[number], None
         if self.form.fill_all(kept | dict(self._story.entries)):
@@ -142,7 +143,8 @@ class Player(FormState, abc.ABC, Generic[Model]):
     def reset(self) -> None:
         """Start the run afresh, without the user's changes along it or entries that failed."""
         self.form.drop_refused()
-        self.timeline, self.problem = self.build(self.form.values())[0], ""
+        self.timeline.restart(self.script)
+        self.problem = ""
         self.pause()
 
     @command
@@ -237,7 +239,7 @@ class Player(FormState, abc.ABC, Generic[Model]):
 
     def _as_earlier(self) -> _Earlier:
         run, form = self.timeline, self.form
-        past = [(at, change) for at, change in run.all_changes() if at < run.position]
+        past = [(at, change) for at, change in run.all_changes() if at <= run.position]
         return _Earlier(self.main_curve(), form.settings, set(form.entries), self._in_words(past))
 
     def _in_words(self, changes: list[tuple[int, Change]]) -> list[str]:

@@ -43,11 +43,13 @@ class Timeline(Generic[Model]):
 
     Args:
         model: The model at the start.
-        length: The number of steps in the run. It is cut down if the model ends sooner.
+        length: The most steps in the run.
         run: Takes a model on by so many steps, and returns the rows for its history.
         changes: The changes to make on the way, by position.
 
     Attributes:
+        length: The steps in the run: `most_steps`, or fewer once the model has ended sooner.
+        changes: The changes that are made on the way, by position.
         start: The steps that the model had taken before this run.
         position: The steps that `model` has taken since.
     """
@@ -59,15 +61,17 @@ class Timeline(Generic[Model]):
         run: Callable[[Model, int], Columns],
         changes: Mapping[int, Sequence[Change]] = {},
     ) -> None:
-        self.model, self._run = model, run
-        self.length = self.most_steps = length
+        self.model, self._run, self.most_steps = model, run, length
         self.start, self.position = model.elapsed, 0
         self.history = History()
-        self.changes = {at: list(made) for at, made in changes.items() if at < length}
         self._snapshots = [_Snapshot(0, 0, copy.deepcopy(model))]
-        self._seconds_between_snapshots, self._seconds_since_snapshot = 0.05, 0.0
-        self._was_cut_short = False
-        self._arrive()
+        self._begin(changes)
+
+    def restart(self, changes: Mapping[int, Sequence[Change]]) -> None:
+        """Go back to the start, with these changes in place of all that were made."""
+        del self._snapshots[1:]
+        self._restore(self._snapshots[0])
+        self._begin(changes)
 
     def change(self, change: Change) -> None:
         """Change the model now, and in any replay. Later changes are dropped."""
@@ -93,9 +97,7 @@ class Timeline(Generic[Model]):
         """Move to step `target`, or as near to it as about `seconds` of work allows."""
         deadline = time.perf_counter() + seconds
         if target < self.position or self._was_cut_short:
-            snapshot = [kept for kept in self._snapshots if kept.position <= target][-1]
-            self.model, self.position = copy.deepcopy(snapshot.model), snapshot.position
-            self.history.truncate(snapshot.rows)
+            self._restore([kept for kept in self._snapshots if kept.position <= target][-1])
             self._arrive()
         steps = 1
         while self.position < min(target, self.length):
@@ -105,9 +107,19 @@ class Timeline(Generic[Model]):
                 break
             steps *= 4 if 4 * took < left and steps < _MOST_STEPS_IN_A_BLOCK else 1
 
+    def _begin(self, changes: Mapping[int, Sequence[Change]]) -> None:
+        self.length = self.most_steps
+        self.changes = {at: list(made) for at, made in changes.items() if at < self.length}
+        self._seconds_between_snapshots, self._seconds_since_snapshot = 0.05, 0.0
+        self._arrive()
+
+    def _restore(self, snapshot: _Snapshot) -> None:
+        self.model, self.position = copy.deepcopy(snapshot.model), snapshot.position
+        self.history.truncate(snapshot.rows)
+
     def _advance(self, steps: int) -> float:
         started = time.perf_counter()
-        self._was_cut_short = True  # It stays so if the model or a change raises.
+        self._was_cut_short = True  # It stays so if the model raises.
         self.history.append(self._run(self.model, steps))
         self.position = self.model.elapsed - self.start
         took = time.perf_counter() - started
@@ -119,6 +131,7 @@ class Timeline(Generic[Model]):
         return took
 
     def _arrive(self) -> None:
+        self._was_cut_short = True
         for change in self.changes.get(self.position, []):
             change.apply(self.model)
         if not self.model.running:

@@ -207,6 +207,8 @@ def test_the_keyboard_alone_and_a_small_screen(open_tab, address):
     )
     press(page, "Agent 1")
     expect(heading).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("button", name="Agent 6")).to_be_in_viewport()
+    page.get_by_role("button", name="Agent 6").click(trial=True)  # The card does not cover it.
     for name in ("Maze", "Compare"):
         page.get_by_role("link", name=name).click()
         expect(page).to_have_title(re.compile(name))

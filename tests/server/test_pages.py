@@ -107,7 +107,7 @@ def test_delta_changes_mid_run_and_each_tab_has_its_own_model(open_tab, address)
     page.get_by_role("link", name="Maze").click()
     reach(page, 0)
     page.go_back()
-    reach(page, 3000)
+    expect(page.get_by_role("slider", name="Go to a cycle")).to_have_value("3000")
 
     other.close()
     press(page, "Reset")
@@ -192,9 +192,10 @@ def test_the_maze_plays(open_tab, address):
     press(page, "Run to the end")
     reach(page, 9000)
     users = {"n_users": 30, "user_kinds": 3, "user_goals": "by-kind", "steps_per_user": 300}
-    model = MazeModel(method="mula-kindred", run_seed=1, **users)
+    model = MazeModel(method="mula-kindred", stochastic_cells=0, run_seed=1, **users)
     model.run()
-    kinds = [", ".join(str(user + 1) for user in kind) for kind in model.agent.learner.kinds()]
+    groups = [group for group in model.agent.learner.kinds() if len(group) > 1]
+    kinds = [", ".join(str(user + 1) for user in group) for group in groups]
     assert kinds
     expect(page.locator(".ml-kind title")).to_have_text([f"Found alike: users {k}" for k in kinds])
 

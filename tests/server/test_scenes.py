@@ -219,6 +219,21 @@ def test_a_comparison_that_cannot_start_says_why_for_as_long_as_that_holds():
     assert not comparison.is_running
 
 
+def test_a_comparison_takes_settings_of_types_and_of_agents():
+    comparison, rates = Comparison(watched_models()), [0.1, 0.2, 0.3, 0.4]
+    comparison.setup.choose({"inequity-averse"})
+    typed = {"runs": "1", "cycles": "50", "n_agents": "4", "type_settings": "envy=2"}
+    assert comparison.form.fill_all(typed | {"learning_rate": str(rates)})
+    comparison.start()
+    while comparison.is_running:
+        time.sleep(0.01)
+    assert comparison.scene()["problem"] == ""
+    frame = comparison.studies[comparison.shown].results.frame()
+    settings = {"n_agents": 4, "envy": 2, "learning_rate": rates, "run_seed": frame.run_seed[0]}
+    model = CommonsModel(agent_type="inequity-averse", **settings)
+    assert frame.total_reward.tolist() == model.run(50).total_reward.tolist()
+
+
 def test_comparisons_leave_no_folders_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     comparison = Comparison(watched_models())

@@ -48,3 +48,12 @@ def test_a_cut_starts_a_price_war_that_ends_and_is_replayed():
         assert at(player, 7).mean_price < before
         assert at(player, 25).mean_price == before
         at(player, 2)
+
+
+def test_kindred_sorts_users_by_their_goals_and_the_next_story_starts_clean():
+    player = told("maze", "Find the kindred")
+    player.timeline.go_toward(9000, 600)
+    groups = player.timeline.model.agent.learner.kinds()[:3]
+    assert sorted(sorted({user % 3 for user in group}) for group in groups) == [[0], [1], [2]]
+    player.tell(0)
+    assert player.timeline.model.stochastic_cells
