@@ -141,7 +141,6 @@ class Comparison(FormState):
             "title": study.results.settings.title or study.name,
             "studies": [{"value": label} for label in self.studies],
             "study": shown,
-            "folder": study.name,
             "measures": [{"value": name, "label": label_of(name)} for name in study.measures],
             "measure": self._measure if self._measure in study.measures else study.measures[0],
         }

@@ -25,7 +25,17 @@
 </template>
 
 <script>
-module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
+module.exports = {
+  computed: {
+    scene: ({ text }) => JSON.parse(text),
+  },
+  watch: {
+    // On a small screen the results are below the form.
+    "scene.running"(running) {
+      if (!running && !this.scene.problem && !this.scene.note) document.querySelector(".ml-main").scrollIntoView();
+    },
+  },
+};
 </script>
 
 <style id="ml-contenders">

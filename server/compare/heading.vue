@@ -7,20 +7,7 @@
 </template>
 
 <script>
-module.exports = {
-  computed: {
-    scene: ({ text }) => JSON.parse(text),
-  },
-  watch: {
-    // On a small screen the results are below the form.
-    "scene.folder": {
-      immediate: true,
-      handler() {
-        requestAnimationFrame(() => this.$el.scrollIntoView());
-      },
-    },
-  },
-};
+module.exports = { computed: { scene: ({ text }) => JSON.parse(text) } };
 </script>
 
 <style id="ml-heading">

@@ -54,6 +54,8 @@ class Timeline(Generic[Model]):
         position: The steps that `model` has taken since.
     """
 
+    changes: dict[int, list[Change]]
+
     def __init__(
         self,
         model: Model,

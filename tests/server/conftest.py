@@ -84,4 +84,6 @@ def address(tmp_path_factory, results_folder):
         ) as url,
     ):
         yield url
-        assert Path(errors.name).read_text() == ""
+        # Solara logs this if a tab reconnects before it has seen the old connection end.
+        race = r"(?ms)^ERROR:((?!^ERROR:).)*cannot disconnect a page.*?\+-{10,}\n"
+        assert re.sub(race, "", Path(errors.name).read_text()) == ""

@@ -188,12 +188,12 @@ def test_the_maze_plays(open_tab, address):
     expect(page.locator(".ml-mark")).to_have_text([str(user) for user in range(1, 11)])
     expect(page.locator(".ml-bar")).to_have_count(9)
 
+    users = {"n_users": 30, "user_kinds": 3, "user_goals": "by-kind", "steps_per_user": 300}
+    model = MazeModel(method="mula-kindred", stochastic_cells=0, run_seed=1, **users)
+    model.run()  # First, so that the server finds it compiled.
     page.get_by_role("button", name="Find the kindred").click()
     press(page, "Run to the end")
     reach(page, 9000)
-    users = {"n_users": 30, "user_kinds": 3, "user_goals": "by-kind", "steps_per_user": 300}
-    model = MazeModel(method="mula-kindred", stochastic_cells=0, run_seed=1, **users)
-    model.run()
     groups = [group for group in model.agent.learner.kinds() if len(group) > 1]
     kinds = [", ".join(str(user + 1) for user in group) for group in groups]
     assert kinds
