@@ -82,7 +82,7 @@ class CommonsModel(GameModel):
     @compiled
     def payoff(self, me: Any, others: Sequence[Any]) -> float:
         """Return the action's payoff, less the shared cost."""
-        return self.payoffs[me.action] - self.shared_cost  # type: ignore[no-any-return]
+        return self.payoffs[me.action] - self.shared_cost
 
     @compiled
     def scheduled(self, cycle: int) -> float:

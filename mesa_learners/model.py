@@ -114,7 +114,7 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Make the parameters attributes, and show them in `help()` and in editors' hints."""
-        super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
+        super().__init_subclass__(**options)
         defaults = {
             name: value
             for name, value in vars(cls).items()
@@ -155,7 +155,9 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
     @run_seed.setter
     def run_seed(self, seed: int) -> None:
         if seed != vars(self).get("_run_seed", seed):
-            raise AttributeError(f"To go on with other random numbers, call reset_rng({seed!r}).")
+            raise AttributeError(
+                f"run_seed is fixed. For other random numbers, call reset_rng({seed!r})."
+            )
 
     @property
     def elapsed(self) -> int:

@@ -52,7 +52,7 @@ def _role_model(agent: Row) -> int:
         return NOBODY
     other, period = agent.others[int(_draw(agent) * len(agent.others))], world.imitation_period
     chance = fermi_chance(world.selection, other.earnings / period, agent.earnings / period)
-    return other.place if _draw(agent) < chance else NOBODY  # type: ignore[no-any-return]
+    return other.place if _draw(agent) < chance else NOBODY
 
 
 @part

@@ -113,9 +113,8 @@ class GameAgent(LearningAgent, HasTraits, Watched):
         if not isinstance(policy, BuiltInPolicy):
             return policy
         settings |= {name: given[of] for name, of in _EXPLORATION.items() if of in given}
-        return dataclasses.replace(
-            policy, **{n: settings[n] for n in settings.keys() & vars(policy)}
-        )
+        changes = {name: settings[name] for name in settings.keys() & vars(policy)}
+        return dataclasses.replace(policy, **changes)  # type: ignore[type-var, return-value]
 
     @classmethod
     def make_controller(cls, parameters: GameParameters) -> Controller:

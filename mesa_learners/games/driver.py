@@ -49,7 +49,7 @@ class Driver:
     ) -> None:
         self.model, self.population, self.latest = model, population, latest
         self.storage, self.world = population.storage, population.storage.world
-        self.is_playing = False
+        self.is_playing, self._step_size = False, 0
         self._own_generators, self._rng = generators, None
         self._players = None if generators else model._players
         self._play = kernel(cycle.play, world_view(), "i8 i8 i8", is_long=True).run
@@ -145,6 +145,7 @@ class Driver:
             size = min(size, _BLOCK_BYTES // (8 * n_columns * n_runs) + 1)
         blocks: list[list[Rows]] = [[] for _ in range(n_runs)]
         running, arguments = list(range(n_runs)), (cycles, until_record, every)
+        self._step_size = until_record
         try:
             while running:
                 if sum(block.nbytes for block in blocks[running[0]]) > MAX_RESULT_BYTES:
@@ -160,6 +161,7 @@ class Driver:
                 for run in running:
                     blocks[run].append(block[:, run, :row])
         finally:
+            self._step_size = 0
             self._point_at(self.latest)
         return [each[0] if len(each) == 1 else np.concatenate(each, axis=1) for each in blocks]
 
@@ -202,9 +204,8 @@ class Driver:
     def _is_over(self) -> bool:
         world = self.world
         now = world.read("cycle")
-        ends_a_step = now == world.read("next_record") - world.read("record_every")
-        is_stopped = not self.model.running and ends_a_step and world.read("row") > 0
-        return now == world.read("last_cycle") or is_stopped
+        ends_a_step = self._step_size and not (world.read("next_record") - now) % self._step_size
+        return now == world.read("last_cycle") or bool(ends_a_step and not self.model.running)
 
     def _point_at(self, rows: NDArray[np.int64], row: int = 0) -> None:
         self.storage["int_rows"], self.storage["float_rows"] = rows, rows.view(np.float64)

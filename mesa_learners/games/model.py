@@ -1,23 +1,19 @@
 """The base of every game. A subclass says what one agent earns and sees."""
 
-import functools
-import inspect
 import operator
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar
 
-import mesa
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from mesa_learners.agent import LEARNER_SETTINGS
 from mesa_learners.collector import RowCollector
 from mesa_learners.engine.measures import measure_names
-from mesa_learners.engine.world import FIRST_VARIABLE, MAX_SIGNAL
-from mesa_learners.games import together
+from mesa_learners.engine.world import FIRST_VARIABLE
+from mesa_learners.games import attributes, together
 from mesa_learners.games.agent import GameAgent
 from mesa_learners.games.driver import FOREVER, MAX_RESULT_BYTES, Driver, Rows
 from mesa_learners.games.kinds import check_learner
@@ -25,57 +21,18 @@ from mesa_learners.games.layouts import population_for
 from mesa_learners.games.networks import Network
 from mesa_learners.games.parameters import GameParameters
 from mesa_learners.games.players import Players
-from mesa_learners.games.population import LIVE_SETTINGS
-from mesa_learners.games.registry import TypesOfGame
-from mesa_learners.games.rules import GameError, check_names
+from mesa_learners.games.roster import RosterModel
+from mesa_learners.games.rules import check_names
 from mesa_learners.games.saving import file as saving
-from mesa_learners.jit.code import names_used
-from mesa_learners.jit.storage import Range
-from mesa_learners.model import Columns, LearningModel, checked_count
+from mesa_learners.games.writes import Writes
+from mesa_learners.model import Columns, checked_count
 from mesa_learners.overrides import Watched, compiled, stock
 from mesa_learners.parameters import ParameterError, suggest
 
-_SIGNAL = Range(-MAX_SIGNAL, MAX_SIGNAL, "a finite number")
 _USUAL_CYCLES = 3000
 
 
-class Variable:
-    """One of a game's variables, as an attribute of its model."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __get__(self, model: "GameModel | None", _: type) -> Any:
-        return self if model is None else model._variable(self.name)[0].item()
-
-    def __set__(self, model: "GameModel", value: float) -> None:
-        if "_population" not in vars(model):
-            raise AttributeError(f"Set {self.name} after super().__init__(), or in variables.")
-        model._variable(self.name)[0] = _SIGNAL.check(self.name, value)
-
-
-class _Count:
-    """How many agents took one action, as an attribute of a model."""
-
-    def __init__(self, action: str) -> None:
-        self.action = action
-
-    def __get__(self, model: "GameModel | None", _: type) -> Any:
-        return self if model is None else model.counts.item(model.actions.index(self.action))
-
-
-class _Types:
-    """The agent types of a model or, on its class, of one with the default parameters."""
-
-    def __get__(self, model: Any, cls: Any) -> TypesOfGame:
-        if model is None:
-            model = object.__new__(cls)
-            vars(model)["parameters"] = cls.Parameters.model_construct()
-        graph = model.parameters.graph
-        return TypesOfGame(model.actions or (), isinstance(graph, str) and graph == "pairs")
-
-
-class GameModel(LearningModel):
+class GameModel(RosterModel):
     """A repeated game on a network. Subclass it, and give it `actions` and a `payoff`.
 
     In a cycle all agents choose at once, `update_world` runs, each gets its `payoff` and its next
@@ -96,7 +53,7 @@ class GameModel(LearningModel):
     """
 
     Parameters: ClassVar[type[GameParameters]] = GameParameters
-    types: Any = _Types()
+    types: ClassVar[Any] = attributes.Types()
     type_parameter = "agent_type"
     time_column = "cycle"
     main_measure = "total_reward"
@@ -119,7 +76,8 @@ class GameModel(LearningModel):
         self._population = population_for(self, [self.run_seed])
         self._players = Players(self, self._population)
         self._forced: dict[int, int] = {}
-        self._lost_a_player = self._has_stabilized = False
+        self._has_stabilized = False
+        self._writes = Writes(self, GameModel)
         self._name_columns()
         self.datacollector = RowCollector(self)
         if any(
@@ -129,22 +87,9 @@ class GameModel(LearningModel):
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Make the variables and the counts of actions attributes."""
-        own = vars(cls).get("Parameters", GameParameters)
-        if not (isinstance(own, type) and issubclass(own, GameParameters)):
-            raise GameError(f"{cls.__name__}.Parameters should be a subclass of GameParameters.")
-        variables = cls.variables if isinstance(cls.variables, dict) else {}
-        for name in (*variables, *own.model_fields.keys() - GameParameters.model_fields.keys()):
-            if (hasattr(GameModel, name) or name in _MESAS_OWN) and name not in _DECLARED:
-                raise GameError(
-                    f"{cls.__name__}: {name!r} is taken by the model. Use another name."
-                )
-        for name in variables:
-            if not hasattr(vars(cls).get(name), "__set__") and "variables" in vars(cls):
-                type.__setattr__(cls, name, Variable(name))
+        attributes.add_variables(cls, GameModel)
         super().__init_subclass__(**options)
-        for action in cls.actions if isinstance(cls.actions, tuple | list) else ():
-            if isinstance(action, str) and not hasattr(cls, action) and action not in _MESAS_OWN:
-                type.__setattr__(cls, action, _Count(action))
+        attributes.add_counts(cls)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_driver": None}
@@ -158,7 +103,7 @@ class GameModel(LearningModel):
 
     @stock
     @compiled
-    def observe(self, me: Any, others: Sequence[Any]) -> int:
+    def observe(self, me: Any, others: Sequence[Any]) -> int:  # type: ignore[override]
         """Return the state in which `me` chooses next. Without it, see `state_encoding`."""
         return 0
 
@@ -172,10 +117,12 @@ class GameModel(LearningModel):
         """Return the actions that a state allows. It is asked once for each, at the start."""
         return self.actions  # type: ignore[no-any-return]
 
+    @stock
     def initial_values(self) -> ArrayLike | None:
         """Return the first Q-values: a number, one for each action, or `[state, action]`."""
         return None
 
+    @stock
     def reward_range(self) -> tuple[float, float] | None:
         """Return the least and the largest reward, if they are known. Some rules scale by them."""
         return None
@@ -187,7 +134,10 @@ class GameModel(LearningModel):
         """The number of cycles played, which is also the number of the next one."""
         return self._population.storage.world.read("cycle")  # type: ignore[no-any-return]
 
-    elapsed = cycle
+    @property
+    def elapsed(self) -> int:
+        """The same as `cycle`."""
+        return self.cycle
 
     @property
     def n_actions(self) -> int:
@@ -253,7 +203,7 @@ class GameModel(LearningModel):
     def step(self) -> None:
         """Play `cycles_per_step` cycles, and collect the last one's measures."""
         if self._ready().step(self.parameters.cycles_per_step):
-            self.running, self._has_stabilized = False, True
+            self._end_as_stable()
         self.datacollector.collect(self)
 
     def run(self, cycles: int | None = None, every: int = 1) -> pd.DataFrame:
@@ -319,7 +269,7 @@ class GameModel(LearningModel):
                 agent_type = self.types.find(type_name)
             except ValueError as error:
                 raise ParameterError({"type_name": str(error)}) from None
-            population.add_kind(type_name, agent_type)
+            self._players.add_kind(type_name, agent_type)
         population.storage.agents.write("role_model", -1, index)
         population.replace(index, self.type_names.index(type_name))
         population.storage.runs.write("last_change", self.cycle)
@@ -338,58 +288,6 @@ class GameModel(LearningModel):
         """
         saving.load_agents(self, path)
 
-    # Mesa's agents, which are made when they are first asked for.
-
-    @property
-    def agents(self) -> Any:
-        """All agents, the players first and in the order of their places."""
-        self._register_players()
-        return super().agents
-
-    @agents.setter
-    def agents(self, agents: Any) -> None:
-        raise AttributeError("Mesa keeps model.agents itself. Use another name.")
-
-    @property
-    def agent_types(self) -> Any:
-        """The classes of the agents."""
-        self._register_players()
-        return super().agent_types
-
-    @property
-    def agents_by_type(self) -> Any:
-        """The agents of each class."""
-        self._register_players()
-        return super().agents_by_type
-
-    def register_agent(self, agent: Any) -> None:
-        """Add an agent. The players are fixed when the model is made."""
-        if isinstance(agent, GameAgent):
-            # Mesa 3.3 numbers agents in a global table, which would keep every model alive.
-            getattr(mesa.Agent, "_ids", {}).pop(self, None)
-            agent.unique_id = agent._index + 1
-        else:
-            self._register_players()
-            self._register_with_mesa(agent)
-
-    def deregister_agent(self, agent: Any) -> None:
-        """Remove an agent. Removing a player ends the run."""
-        self._register_players()
-        super().deregister_agent(agent)
-        self._lost_a_player |= isinstance(agent, GameAgent)
-
-    def remove_all_agents(self) -> None:
-        """Remove all agents, which ends the run."""
-        self._register_players()
-        super().remove_all_agents()  # type: ignore[no-untyped-call]
-
-    def _register_players(self) -> None:
-        if "_players" in vars(self) and not self._players.are_registered:
-            self._players.register_all()
-
-    def _register_with_mesa(self, agent: Any) -> None:
-        super().register_agent(agent)
-
     # The rest is the model's own.
 
     def _before_cycle(self) -> Callable[[], None] | None:
@@ -406,8 +304,8 @@ class GameModel(LearningModel):
             raise RuntimeError(f"This run cannot go on, as {reason}. Make a new model.")
         if driver is not None and driver.is_playing:
             raise RuntimeError("The model is already playing. A step cannot start inside one.")
-        if len(vars(self)) != self._n_attributes:
-            self._notice_attributes()
+        if self._writes.last_seen != (len(vars(self)), Watched.edits):
+            self._writes.notice()
         if driver is None or len(population.kinds) != self._n_kinds:
             if len(population.kinds) != self._n_kinds:
                 self._name_columns()
@@ -417,17 +315,6 @@ class GameModel(LearningModel):
             population.players("state")[:] = population.players("next_state")
             self._has_observed = True
         return driver
-
-    _n_attributes = 0
-
-    def _notice_attributes(self) -> None:
-        """Follow a method that was replaced on this model, and refuse a setting that was."""
-        for name in vars(self).keys() & self.parameters.type_settings:
-            value = vars(self).pop(name)
-            raise AttributeError(f"{name} is the agents'. Write agents.set({name!r}, {value!r}).")
-        self._n_attributes = len(vars(self))
-        if not vars(self).keys().isdisjoint(("payoff", "observe", "update_world")):
-            self._replan()
 
     def _replan(self) -> None:
         if self._driver is not None:
@@ -469,8 +356,11 @@ class GameModel(LearningModel):
             return self._as_columns(np.empty((len(self._latest), 0), np.int64))
         (rows,) = driver.record(cycles, until_record, every)
         if driver.is_stable():
-            self.running, self._has_stabilized = False, True
+            self._end_as_stable()
         return self._as_columns(rows)
+
+    def _end_as_stable(self) -> None:
+        self.running, self._has_stabilized = False, True
 
     def _as_columns(self, rows: Rows) -> Columns:
         floats = rows.view(np.float64)
@@ -529,85 +419,5 @@ class GameModel(LearningModel):
         self._players.reseed()
 
     def _set_parameter(self, name: str, value: Any) -> None:
-        is_own = name not in GameParameters.model_fields
-        is_live = name in (*LEARNER_SETTINGS, *LIVE_SETTINGS, "cycles_per_step", "stop_when_stable")
-        if not (is_live or (is_own and name in _names_read_in_play(type(self), Watched.edits))):
-            return super()._set_parameter(name, value)
-        old = self.parameters
-        new = type(old).check(old.given() | {name: value})
-        value = getattr(new, name)
-        if name in LEARNER_SETTINGS:
-            self._set_learners(name, value)
-        elif name in LIVE_SETTINGS:
-            self._population.storage.world.write(name, float(value))
-        elif name == "stop_when_stable":
-            self._set_learning(True, slice(0))
-        self._take_parameters(new)
-        if is_own and (tuple(self.actions), self.n_states or 1) != self._shape:
-            self._take_parameters(old)
-            return super()._set_parameter(name, value)
-        if not is_own:
-            self._replan()
-        return None
-
-    @property
-    def _shape(self) -> tuple[tuple[str, ...], int]:
-        rules = self._population.rules
-        return rules.actions, rules.own_states if rules.encoding == "own" else self.n_states or 1
-
-    def _take_parameters(self, parameters: GameParameters) -> None:
-        self.parameters = parameters
-        for name in list(vars(self)):
-            if isinstance(
-                inspect.getattr_static(type(self), name, None), functools.cached_property
-            ):
-                del vars(self)[name]
-
-    def _set_learners(self, name: str, value: Any) -> None:
-        if not isinstance(value, float):
-            raise ValueError(
-                f"{name}: only a number can be set once a model is made; got {value!r}"
-            )
-        population, players = self._population, self._players
-        is_taken = population.set_learners(name, value)
-        for index in range(population.size) if self._has_python_parts() else players.learners:
-            tuners = getattr(players.controller(index), "tuners", ()) * (name != "epsilon")
-            for learner in (players.learner(index), *tuners):
-                if getattr(learner, name, None) is not None and (
-                    name != "temperature" or learner.temperature
-                ):
-                    setattr(learner, name, value)
-                    is_taken = True
-        if not is_taken:
-            raise AttributeError(f"No learner in this model has a {name}. Assign each a policy.")
-
-    def _has_python_parts(self) -> bool:
-        kinds = self._population.kinds
-        return bool(self._players.assigned) or any(None in (k.learner, k.controller) for k in kinds)
-
-
-_MESAS_OWN = (
-    "steps",
-    "time",
-    "running",
-    "rng",
-    "random",
-    "step",
-    "datacollector",
-    "parameters",
-    "columns",
-)
-_DECLARED = ("n_states", "cooperative_action", "actions", "n_actions")
-
-
-@functools.lru_cache(maxsize=64)
-def _names_read_in_play(game: type, _edits: int) -> frozenset[str]:
-    """Return what a game's methods name, less those that run only when a model is made."""
-    once = ("__init__", "allowed", "initial_values", "reward_range")
-    methods = [
-        getattr(value, "func", None) or getattr(value, "fget", value)
-        for base in game.__mro__[: game.__mro__.index(GameModel)]
-        for name, value in vars(base).items()
-        if name not in once
-    ]
-    return names_used(*methods)
+        if not self._writes.take(name, value):
+            super()._set_parameter(name, value)

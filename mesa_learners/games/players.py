@@ -5,7 +5,8 @@ import numbers
 from typing import Any
 
 import numpy as np
-from mesa.agent import AgentSet
+from mesa.agent import AgentSet  # type: ignore[attr-defined]
+from numpy.typing import NDArray
 
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.filters import TUNED
@@ -18,10 +19,11 @@ from mesa_learners.jit.traits import traits_of
 from mesa_learners.learners.base import Choice, Learner
 from mesa_learners.learners.labels import Labels
 from mesa_learners.learners.rules import FORBIDDEN
+from mesa_learners.learners.settings import EXPLORATION
 from mesa_learners.overrides import Watched
 from mesa_learners.parameters import ParameterError
 
-_MESAS_OWN = ("model", "unique_id", "pos")
+_MESAS_OWN = ("model", "unique_id", "pos", "_mesa_cell")
 
 
 class _RowChoice(Choice):
@@ -62,7 +64,7 @@ def _until_credited(name: str, field: str) -> Any:
 
 
 class _AgentChoice(_RowChoice):
-    """What Python chooses stays out of the row, so that trying a learner does not move its agent."""
+    """What Python chooses stays out of the row, so a trial of a learner moves no agent."""
 
     state, action = _until_credited("state", "next_state"), _until_credited("action", "action")
     is_credited: Any = True
@@ -77,6 +79,29 @@ class _Retired:
         raise RuntimeError("This agent has changed type. Ask it for its new learner or controller.")
 
     __getitem__ = __getattr__
+
+
+def _set_on_learner(learner: Any, settings: dict[str, float]) -> bool:
+    """Give a learner those of some settings that it has, and say whether it has any."""
+    # A temperature of 0 stands for a policy that has none.
+    own = [
+        name
+        for name in settings
+        if getattr(learner, name, None) is not None
+        and (name != "temperature" or learner.temperature)
+    ]
+    for name in own:
+        setattr(learner, name, settings[name])
+    return bool(own)
+
+
+def _set_on_parts(kind: Kind, learner: Any, controller: Any, settings: dict[str, float]) -> bool:
+    """Give a model's parameters to a learner and its tuners, as they would take them at birth."""
+    by_design = () if kind.agent_type.follows_learner else EXPLORATION
+    is_taken = _set_on_learner(learner, {n: v for n, v in settings.items() if n not in by_design})
+    for tuner in getattr(controller, "tuners", ()):
+        is_taken |= _set_on_learner(tuner, {n: v for n, v in settings.items() if n != "epsilon"})
+    return is_taken
 
 
 class Players:
@@ -104,14 +129,38 @@ class Players:
         self._choices: dict[int, Choice] = {}
         self._shared: dict[int, Controller] = {}
         self._others: dict[int, tuple[GameAgent, ...]] = {}
-        self._generations, self._n_births = None, 0
+        self._generations: NDArray[Any] | None = None
+        self._written: dict[str, float] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_others": {}}
 
     def kind(self, index: int) -> Kind:
         """Return a player's kind."""
-        return self.population.kinds[self.population.storage.agents.read("kind", index)]
+        number: int = self.population.storage.agents.read("kind", index)
+        return self.population.kinds[number]
+
+    def add_kind(self, name: str, agent_type: Any) -> None:
+        """Make ready for players of a new type, with the parameters as they now are."""
+        number = self.population.add_kind(name, agent_type)
+        for setting, value in self._written.items():
+            self.population.set_learners(setting, value, number)
+
+    def set_learners(self, name: str, value: Any) -> None:
+        """Give a setting to all learners and tuners, and to those that are yet to be born."""
+        if not isinstance(value, float):
+            raise ValueError(
+                f"{name}: only a number can be set once a model is made; got {value!r}"
+            )
+        population = self.population
+        is_taken = population.set_learners(name, value)
+        has_objects = any(None in (k.learner, k.controller) for k in population.kinds)
+        for index in range(population.size) if has_objects else {*self.learners, *self.assigned}:
+            parts = self.learner(index), self.controller(index)
+            is_taken |= _set_on_parts(self.kind(index), *parts, {name: value})
+        if not is_taken:
+            raise AttributeError(f"No learner in this model has a {name}. Assign each a policy.")
+        self._written[name] = value
 
     def agent(self, index: int) -> GameAgent:
         """Return a player's agent."""
@@ -189,9 +238,8 @@ class Players:
 
     def _new_learner(self, kind: Kind, index: int) -> Learner:
         learner = kind.new_learner(self.population.storage.agents.read("n_states", index))
-        for name, value in self._varied(index).items():
-            if hasattr(learner, name) and (name != "temperature" or learner.temperature):  # type: ignore[attr-defined]
-                setattr(learner, name, value)
+        _set_on_learner(learner, self._varied(index))
+        _set_on_parts(kind, learner, None, self._written)
         if self.population.takes_first_values(kind, learner):
             learner.q = self.population.rules.first_values[: len(learner.q)]
         return learner
@@ -199,17 +247,27 @@ class Players:
     def assign_learner(self, index: int, learner: Learner) -> None:
         """Give a player another learner."""
         if learner is not self.learners.get(index):
+            if self.is_in_arrays(learner):
+                check_learner(learner, self.population.rules.actions, self.n_states(index))
+                self._move_learner_out(learner)
             self._take_learner(index, learner)
             Watched.edits += 1
+
+    def _move_learner_out(self, learner: Any) -> None:
+        """Make a view an ordinary object, as its rows change size and type with their player."""
+        if self.learners.get(learner._index) is learner:
+            self._choices.pop(learner._index, None)
+        state = vars(copy.copy(learner))
+        vars(learner).clear()
+        vars(learner).update(state)
 
     def _take_learner(self, index: int, learner: Learner) -> None:
         rules, n_states = self.population.rules, self.n_states(index)
         check_learner(learner, rules.actions, n_states)
         for state in np.flatnonzero((rules.first_values[:n_states] == FORBIDDEN).any(axis=1)):
-            allowed = np.flatnonzero(rules.first_values[state] > FORBIDDEN)
+            allowed = np.flatnonzero(rules.first_values[state] > FORBIDDEN).tolist()
             learner.allow(int(state), [learner.actions[action] for action in allowed])
-        if not self.is_in_arrays(learner):
-            learner.seed(self._seed(index), index + 1)
+        learner.seed(self._seed(index), index + 1)
         self.learners[index] = learner
         self._choices.pop(index, None)
 
@@ -250,6 +308,7 @@ class Players:
         for name, value in self._varied(index).items():
             if isinstance(getattr(type(controller), name, None), numbers.Real):
                 setattr(controller, name, value)
+        _set_on_parts(kind, None, controller, self._written)
         if kind.agent_type.shares_controller:
             index = int(np.argmax(self.population.players("kind") == number))
             self._shared[number] = controller
@@ -286,6 +345,11 @@ class Players:
             controller.seed(self._seed(index), index + 1)
         self.population.make_own_controllers()
         agents = self.population.storage.agents
+        if self.is_in_arrays(controller):  # Its row would be lost if its owner changed type.
+            row = vars(controller)["_index"]
+            for owner in np.flatnonzero(self.population.players("own_controller") == row).tolist():
+                self._move_out(self.controllers.pop(row))
+                self.assigned[owner] = controller
         own = agents.read("own_controller", index)
         # The player's own row will only mirror the slopes, so its old controller moves out.
         if own in self.controllers:
@@ -329,7 +393,8 @@ class Players:
 
     def reseed(self) -> None:
         """Key the streams of the parts that are ordinary objects."""
-        for parts in (self.learners, self.assigned):
+        groups: tuple[dict[int, Any], ...] = self.learners, self.assigned
+        for parts in groups:
             for index, part in sorted(parts.items(), reverse=True):
                 if not self.is_in_arrays(part):
                     part.seed(self._seed(index), index + 1)
@@ -339,6 +404,7 @@ class Players:
         self._others.pop(index, None)
         if is_resized and self.is_in_arrays(learner := self.learners.get(index)):
             vars(learner)["_states"] = Labels("state", self.n_states(index))
+            self._choices[index].is_credited = True  # Its state may no longer exist.
 
     # Changes of type
 
@@ -372,11 +438,8 @@ class Players:
         model = storage.agents.read("role_model", index)
         if not storage.world.read("first_snapshot") or model < 0:
             return None, None
-        is_own = kind.controller is None and not kind.agent_type.shares_controller
-        parts = (
-            self.learners.get(model) if kind.learner is None else None,
-            self.assigned.get(model) if is_own else None,
-        )
+        is_shared = kind.agent_type.shares_controller
+        parts = self.learners.get(model), None if is_shared else self.assigned.get(model)
         kept = {id(self.model): self.model}
         return tuple(  # type: ignore[return-value]
             None if self.is_in_arrays(part) else copy.deepcopy(part, dict(kept)) for part in parts
@@ -398,9 +461,10 @@ class Players:
         old, new = type(agent), self.kind(index).agent_type
         kept = {name: vars(agent)[name] for name in vars(agent).keys() & _MESAS_OWN}
         vars(agent).clear()
+        vars(agent).update(kept)  # An `__init__` that moves it must find where it stood.
         object.__setattr__(agent, "__class__", new)
         self._initialize(agent, index)
-        vars(agent).update(kept)
+        vars(agent).update({name: kept[name] for name in kept.keys() - {"_mesa_cell"}})
         if self.are_registered and new is not old:
             by_type = self.model.agents_by_type
             by_type[old].remove(agent)

@@ -223,10 +223,10 @@ class Population:
         newborns += storage.kinds.read("newborn_controller", kind)
         return storage.controllers, np.union1d(self.players("controller")[players], newborns)
 
-    def set_learners(self, name: str, value: float) -> bool:
-        """Give all learners and tuners in the arrays a setting. Say whether any has it."""
+    def set_learners(self, name: str, value: float, first_kind: int = 0) -> bool:
+        """Give the learners and tuners in the arrays a setting. Say whether any has it."""
         is_taken = False
-        for number, kind in enumerate(self.kinds):
+        for number, kind in enumerate(self.kinds[first_kind:], first_kind):
             is_by_design = name in EXPLORATION and not kind.agent_type.follows_learner
             if kind.learner is not None and not is_by_design:
                 table, rows = self.rows_of(number, "learner")

@@ -1,6 +1,6 @@
 """The phases of a cycle, for the games and agents that are written in plain Python."""
 
-import math
+import contextlib
 import numbers
 import operator
 from collections.abc import Callable, Iterator
@@ -19,6 +19,7 @@ from mesa_learners.jit.views import PythonRow
 from mesa_learners.learners.rules import FORBIDDEN
 
 _MOST_NEIGHBORS_KEPT = 100
+_PLAIN_NUMBERS = {int, float, bool, np.int64, np.float64, np.bool_}
 
 
 class Seen(NamedTuple):
@@ -61,7 +62,7 @@ class PythonPhases:
             pickers = map(_picker, map(population.neighbors, range(population.size)))
             if population.players("degree").mean() <= _MOST_NEIGHBORS_KEPT:
                 pickers = self._pickers = list(pickers)
-        return ((me, pick(seen)) for me, pick in zip(seen, pickers, strict=True))  # type: ignore[misc]
+        return ((me, pick(seen)) for me, pick in zip(seen, pickers, strict=True))
 
     def _for_each_agent(self, name: str, cause: int) -> Any:
         method, self.is_in_game = getattr(self.model, name), True
@@ -69,11 +70,10 @@ class PythonPhases:
             values = [method(me, others) for me, others in self._neighborhoods()]
         finally:
             self.is_in_game = False
-        if not set(map(type, values)) <= {int, float}:
-            for index, value in enumerate(values):
-                if not isinstance(value, numbers.Real | np.bool_):
-                    raise fault(self.model, cause, index, value)
-        return np.array(values, float)
+        if set(map(type, values)) <= _PLAIN_NUMBERS:
+            with contextlib.suppress(OverflowError):
+                return np.array(values, float)
+        return np.array([self._checked(index, cause, each) for index, each in enumerate(values)])
 
     def _update_world(self, _: range) -> None:
         self.is_in_game = True
@@ -88,7 +88,8 @@ class PythonPhases:
     def observe(self, _: range = range(0)) -> None:
         """Have each agent see the state that the game's `observe` gives."""
         states = self._for_each_agent("observe", causes.OBSERVE)
-        fits = (states >= 0) & (states < self.model.n_states) & (states == np.floor(states))
+        n_states = self.population.rules.own_states
+        fits = (states >= 0) & (states < n_states) & (states == np.floor(states))
         if not fits.all():
             raise fault(self.model, causes.OBSERVE, int(fits.argmin()), states.item(fits.argmin()))
         self.population.players("next_state")[:] = states
@@ -202,7 +203,7 @@ class PythonPhases:
             controller.adapt()
 
     def _checked(self, index: int, cause: int, value: Any) -> float:
-        if not (isinstance(value, numbers.Real | np.bool_) and math.fabs(value) < MAX_SIGNAL):
+        if not (isinstance(value, numbers.Real | np.bool_) and abs(value) < MAX_SIGNAL):
             raise fault(self.model, cause, index, value)
         return float(value)
 

@@ -1,6 +1,9 @@
 """What a game declares, checked: its actions, variables, states and first values."""
 
+import contextlib
+import inspect
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +18,14 @@ MAX_ACTIONS = 1000
 # Beyond these, a run of a few thousand cycles meets most states once or never.
 _LARGEST_BY_ACTIONS, _MOST_STATES = 6, 729
 _TAKEN = {"cycle", "total_reward", "reward", "count", "run", "run_seed", "RunId", "Step"}
+_METHODS = {
+    "payoff": ("me", "others"),
+    "observe": ("me", "others"),
+    "update_world": (),
+    "allowed": ("state",),
+    "initial_values": (),
+    "reward_range": (),
+}
 
 
 class GameError(ValueError):
@@ -65,6 +76,7 @@ def read_rules(game: Any, degree: NDArray[np.int64]) -> Rules:
     name = type(game).__name__
     if is_stock(game, "payoff"):
         raise GameError(f"{name} must define payoff(self, me, others).")
+    _check_methods(game)
     actions, variables = _actions(game), _variables(game)
     encoding, own_states = _encoding(game, len(actions), degree)
     n_states = _n_states(encoding, own_states, len(actions), degree[[degree.argmax()]])[0]
@@ -84,7 +96,32 @@ def read_rules(game: Any, degree: NDArray[np.int64]) -> Rules:
         own_states,
         _first_values(game, given, actions, n_states),
         given is not None,
-        game.reward_range(),
+        _reward_range(game),
+    )
+
+
+def _check_methods(game: Any) -> None:
+    for method, arguments in _METHODS.items():
+        try:
+            if not is_stock(game, method):
+                inspect.signature(getattr(game, method)).bind(*arguments)
+        except TypeError:
+            wanted = f"{method}({', '.join(('self', *arguments))})"
+            raise GameError(
+                f"{type(game).__name__}.{method} should be a method, {wanted}."
+            ) from None
+
+
+def _reward_range(game: Any) -> tuple[float, float] | None:
+    if (given := game.reward_range()) is None:
+        return None
+    with contextlib.suppress(TypeError, ValueError):
+        low, high = map(float, given)
+        if -math.inf < low <= high < math.inf:
+            return low, high
+    raise GameError(
+        f"{type(game).__name__}.reward_range() should give the least and the largest reward, "
+        f"both finite; got {given!r}"
     )
 
 
@@ -102,8 +139,6 @@ def _actions(game: Any) -> tuple[str, ...]:
 
 def _variables(game: Any) -> dict[str, float]:
     name, fields = type(game).__name__, game.Parameters.model_fields
-    if not isinstance(game.variables, dict):
-        raise GameError(f'{name}.variables should be a dict, such as {{"stock": 100.0}}.')
     values = {
         each: getattr(game.parameters, each) if each in fields else value
         for each, value in game.variables.items()
@@ -157,7 +192,10 @@ def _first_values(
     game: Any, given: Any, actions: tuple[str, ...], n_states: float
 ) -> NDArray[np.float64]:
     name = type(game).__name__
-    values = np.array(0.0 if given is None else given, float, ndmin=2)
+    try:
+        values = np.array(0.0 if given is None else given, float, ndmin=2)
+    except (TypeError, ValueError):
+        raise GameError(f"{name}.initial_values() should give numbers; got {given!r}") from None
     rows = (1, n_states)
     if values.ndim > 2 or len(values) not in rows or values.shape[1] not in (1, len(actions)):
         raise GameError(
@@ -173,12 +211,13 @@ def _first_values(
         raise ParameterError({"state_encoding": f"{n_states:.3g} states are too many to list"})
     table = np.full((int(n_states), len(actions)), -math.inf)
     for state, row in enumerate(np.broadcast_to(values, table.shape)):
-        allowed = list(game.allowed(state))
+        listed = game.allowed(state)
+        allowed = list(listed) if isinstance(listed, Iterable) else []
         is_mask = any(isinstance(each, bool | np.bool_) for each in allowed)
         if is_mask or not allowed or not set(allowed) <= {*actions, *range(len(actions))}:
             raise GameError(
                 f"{name}.allowed({state}) should list some actions, by name or number; "
-                f"got {allowed!r}"
+                f"got {allowed or listed!r}"
             )
         numbers = [actions.index(each) if isinstance(each, str) else int(each) for each in allowed]
         table[state, numbers] = row[numbers]

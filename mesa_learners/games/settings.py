@@ -4,7 +4,7 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ def finite_number(value: Any) -> float:
         value = float(value)
     if not (isinstance(value, numbers.Real | np.bool_) and math.isfinite(value)):
         raise ValueError(f"should be a finite number; got {value!r}")
-    return value.item() if isinstance(value, np.generic) else value  # type: ignore[no-any-return]
+    return cast(float, value.item() if isinstance(value, np.generic) else value)
 
 
 def checked_setting(value: Any, check: Callable[[Any], float] = finite_number) -> Setting:

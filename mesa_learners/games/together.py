@@ -99,6 +99,8 @@ def _play_group(
         if generator := population.storage.kept.get(("generator", run)):
             alone.rng.bit_generator.state = generator.bit_generator.state
         alone._latest[:] = latest.reshape(-1, len(seeds))[:, run]
+        if alone._driver.is_stable():
+            alone._end_as_stable()
         finals[run] = alone.final_measures()
 
     has_finals = type(model).final_measures is not LearningModel.final_measures

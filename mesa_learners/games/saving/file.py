@@ -77,7 +77,7 @@ def load_agents(model: Any, path: str | PathLike[str]) -> None:
         ]
         room = _room(population, kinds, kind_of)
     for kind in kinds[len(population.kinds) :]:
-        population.add_kind(kind.name, kind.agent_type)
+        players.add_kind(kind.name, kind.agent_type)
     objects.clear()
     _give_births(population, kind_of, room)
     for each in rows:
