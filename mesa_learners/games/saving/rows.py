@@ -179,7 +179,7 @@ class SavedRows:
         self.values = {label: self._read(label, entry, arrays) for label in self.parts}
         self.tables: Arrays = {}
         if kind.learner is not None:
-            self.learner = self._learner_like(entry)
+            self.learner: Any = self._learner_like(entry)
             shape = (int(self.n_states.sum()), population.n_actions)
             for name in kind.learner._tables:
                 if f"table {name}" in arrays or name in ("q", *kind.learner.tables):
@@ -219,7 +219,7 @@ class SavedRows:
     def _learner_like(self, entry: Mapping[str, Any]) -> Any:
         """Return the kind's learner, with the policy and schedules that it was trained under."""
         own: Any = self.kind.learner
-        learner = copy.deepcopy(own)
+        learner: Any = copy.deepcopy(own)
         policy = merged_policy(saving.policy_from(entry["policy"]), own.policy, self.kept)
         schedules = merged_schedules(entry["schedules"], own, self.kept)
         for name, text in (schedules | policy.schedules()).items():
@@ -258,9 +258,10 @@ class SavedRows:
         self._adopt_learner(players, kept)
 
     def _adopt_learner(self, players: Players, kept: set[str]) -> None:
-        learner: Any = self.learner
-        population, own = self.population, self.kind.learner
-        if own is None or (learner.policy, learner._schedules) == (own.policy, own._schedules):
+        learner = self.learner
+        own: Any = self.kind.learner
+        population = self.population
+        if (learner.policy, learner._schedules) == (own.policy, own._schedules):
             return
         number = population.storage.agents.read("kind", self.places[0])
         population.kinds[number] = dataclasses.replace(population.kinds[number], learner=learner)
