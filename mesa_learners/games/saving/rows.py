@@ -269,6 +269,7 @@ class SavedRows:
             table, rows = population.rows_of(number, "learner")
             for field in set(_OF_POLICY) - kept:
                 table[field][rows[rows >= population.size]] = learner._rows.read(field)
+        adopted = {"_policy": learner.policy, "_schedules": learner._schedules, "_edits": -1}
         for index, view in players.learners.items():
             if players.kind(index).learner is learner:
-                vars(view).update(_policy=learner.policy, _schedules=learner._schedules, _edits=-1)
+                vars(view).update(adopted)
