@@ -1,4 +1,4 @@
-"""Can selection find the sign of gf-int's evaluation signal? (Moriyama and Numao, §6)
+"""Whether selection finds the sign of gf-int's evaluation signal (Moriyama and Numao, §6).
 
 The signal is filtered_weight × r′ + reward_weight × r + total_weight × the total, and the paper
 sets the weights to (−1, 0, 0). Here they start at random, and pass on with mutation from those
@@ -20,6 +20,7 @@ from commons_model import CommonsModel
 WEIGHTS = ("filtered_weight", "reward_weight", "total_weight")
 TRAITS = {"one weight": WEIGHTS[:1], "three weights": WEIGHTS}
 PERIOD, SELECTION, MUTATION, N_RINGS = 200, 2.0, 0.05, 10
+LATE = 10  # The generations that the table averages.
 Generations = Iterator[dict[str, float]]
 
 
@@ -71,14 +72,21 @@ def study(populations: int, generations: int = 100) -> pd.DataFrame:
     )
 
 
+def without_selection(weight: float, populations: int, generations: int = 100) -> pd.Series:
+    """Return the late total reward of rings that are given their `filtered_weight`."""
+    models = (CommonsModel(filtered_weight=weight, run_seed=seed) for seed in range(populations))
+    frames = (model.run(generations * PERIOD).tail(LATE * PERIOD) for model in models)
+    return pd.Series([frame.total_reward.mean() for frame in frames])
+
+
 def margin(values: pd.Series) -> float:
     """Return half the width of a mean's 95% interval."""
     return values.sem() * stats.t.ppf(0.975, len(values) - 1)
 
 
 def summary(history: pd.DataFrame) -> str:
-    """Return a Markdown table of the populations' means over their last ten generations."""
-    late = history[history.generation > history.generation.max() - 10]
+    """Return a Markdown table of the populations' means over their last generations."""
+    late = history[history.generation > history.generation.max() - LATE]
     names = " | ".join(f"`{name}`" for name in WEIGHTS)
     lines = [f"| Selection between | Inherited | {names} | Negated | Total reward |"]
     lines.append("|---|---|--:|--:|--:|--:|--:|")
@@ -117,7 +125,11 @@ def draw(history: pd.DataFrame) -> Figure:
 
 
 if __name__ == "__main__":
-    results = study(int(sys.argv[1]) if len(sys.argv) > 1 else 40)
-    print(summary(results))
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 40
+    results = study(count)
+    print(summary(results), end="\n\n")
+    for given in (-1, -0.5, 0, 0.5, 1):
+        earned = without_selection(given, count)
+        print(f"Given filtered_weight = {given}: {earned.mean():.1f} ± {margin(earned):.1f}")
     if len(sys.argv) > 2:
         draw(results).savefig(sys.argv[2], dpi=110)

@@ -1,11 +1,20 @@
-"""How each agent type fares alone, and with free riders in its ring. Prints Markdown tables."""
+"""How agent types fare alone, and with free riders in their ring. Prints a Markdown table.
+
+Usage: python examples/free_riders.py [RUNS [TYPE...]]
+"""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from commons_model import CommonsModel, agent_types
+from commons_model import CommonsModel
+
+TYPES = (
+    *("nf", "gf-int", "always-altruistic", "conditional-cooperator", "prosocial"),
+    *("inequity-averse", "bush-mosteller", "steward", "kantian"),
+)
 
 
 def late_means(runs: int, **parameters: Any) -> pd.Series:
@@ -14,11 +23,11 @@ def late_means(runs: int, **parameters: Any) -> pd.Series:
     return pd.concat(frame.tail(200) for frame in frames).mean()
 
 
-def main(runs: int) -> None:
-    """Print the comparison of all types, and the steward's share of the best total."""
+def main(runs: int, types: Sequence[str] = TYPES) -> None:
+    """Print a row for each type."""
     print("| Type | Static | Dynamic | With 1 free rider | With 3 free riders |")
     print("|---|--:|--:|--:|--:|")
-    for name in agent_types:
+    for name in types:
         cells = [
             f"{late_means(runs, agent_type=name, environment=environment).total_reward:.1f}"
             for environment in ("static", "dynamic")
@@ -28,16 +37,6 @@ def main(runs: int) -> None:
             cells.append(f"{late[f'reward_{name}']:.1f} / {late['reward_always-selfish']:.1f}")
         print(f"| `{name}` | {' | '.join(cells)} |")
 
-    rings = range(10, 17)
-    print(f"\n| Ring | {' | '.join(map(str, rings))} |\n|---|{'--:|' * len(rings)}")
-    for environment, final_delta in (("static", 1), ("dynamic", 0)):
-        shares = (
-            late_means(runs, agent_type="steward", n_agents=n, environment=environment).total_reward
-            / CommonsModel(n_agents=n).reward_levels(final_delta)["best"]
-            for n in rings
-        )
-        print(f"| {environment.capitalize()} | {' | '.join(f'{share:.0%}' for share in shares)} |")
-
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100, sys.argv[2:] or TYPES)

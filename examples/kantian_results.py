@@ -1,4 +1,4 @@
-"""Where the kantian and the steward hold, and where they fail. Prints Markdown tables.
+"""Where the kantian and the steward hold, and where they fail. Prints a table and figures.
 
 Usage: python examples/kantian_results.py [RUNS]
 """
@@ -41,16 +41,17 @@ def late(setting: Setting, column: str, seeds: Sequence[int], **changes: Any) ->
     return float(np.mean([run[column][-1000:] for run in runs]))
 
 
-def best_total(setting: Setting) -> float:
-    """Return the most that all can earn late in a run by keeping to one action."""
+def best_totals(setting: Setting, cycles: int = 3000) -> np.ndarray:
+    """Return the most that all can earn in each cycle by taking the same action."""
     game, parameters = setting
     fixed = (f"always-{action}" for action in game(**parameters).actions)
-    return max(late(setting, "total_reward", [0], agent_type=name) for name in fixed)
+    return np.max([game(agent_type=n, **parameters).run(cycles).total_reward for n in fixed], 0)
 
 
 def share(setting: Setting, name: str, seeds: Sequence[int], **changes: Any) -> float:
     """Return a type's share of the best total."""
-    return late(setting, "total_reward", seeds, agent_type=name, **changes) / best_total(setting)
+    best = best_totals(setting)[-1000:].mean()
+    return late(setting, "total_reward", seeds, agent_type=name, **changes) / best
 
 
 def rival_gains(setting: Setting, host: str, seeds: Sequence[int]) -> pd.Series:
@@ -78,25 +79,27 @@ def recovery(setting: Setting, seed: int, riders: int = 1, apart: int = 0) -> fl
     for place in range(riders):
         model.run(int(rng.integers(apart + 1)))
         model.replace(place, "kantian")
-    is_back = model.run(3000).total_reward.rolling(100).mean() >= 0.9 * best_total(setting)
+    totals, best = model.run(3000).total_reward, best_totals(setting, model.cycle)[-3000:]
+    is_back = (totals - 0.9 * best).rolling(100).mean() >= 0
     return float(is_back.argmax() + 1) if is_back.any() else np.inf
 
 
-def takeovers(name: str, first: int, seeds: Iterable[int]) -> int:
-    """Return the number of rings in which a type has displaced all `nf` after 100 revisions."""
+def takeovers(name: str, first: int, seeds: Iterable[int]) -> list[float]:
+    """Return the late total of each ring in which a type has displaced `nf` in 100 revisions."""
     evolution = {"imitation": "fermi", "imitation_period": 200}
     mix = f"{name}:{first},nf:{10 - first}"
-    ends = (CommonsModel(agent_type=mix, run_seed=s, **evolution).run(20_000) for s in seeds)
-    return sum(frame[f"count_{name}"].iloc[-1] == 10 for frame in ends)
+    frames = (CommonsModel(agent_type=mix, run_seed=s, **evolution).run(20_000) for s in seeds)
+    ends = (frame.tail(1000) for frame in frames)
+    return [end.total_reward.mean() for end in ends if end[f"count_{name}"].iloc[-1] == 10]
 
 
-def cycles(count: float) -> str:
+def as_text(count: float) -> str:
     """Return a recovery time for a table."""
     return f"{count:.0f}" if np.isfinite(count) else "over 3000"
 
 
 def main(runs: int) -> None:
-    """Print the tables. The kantian was tuned on other seeds, from 9000."""
+    """Print the results. The kantian was tuned on other seeds, from 9000."""
     seeds = range(runs)
     print("| Setting | Steward | Kantian | With errors | Best lone rival | Recovery |")
     print("|---|--:|--:|--:|---|--:|")
@@ -104,13 +107,13 @@ def main(runs: int) -> None:
         shares = [share(setting, name, seeds) for name in reversed(OURS)]
         shares.append(share(setting, "kantian", seeds, error_rate=0.01))
         gains = rival_gains(setting, "kantian", seeds[: max(runs // 10, 1)])
-        slowest = cycles(max(recovery(setting, seed) for seed in seeds))
+        slowest = as_text(max(recovery(setting, seed) for seed in seeds))
         cells = " | ".join(f"{each:.0%}" for each in shares)
         print(f"| {label} | {cells} | {gains.max():+.0%} `{gains.idxmax()}` | {slowest} |")
 
     ring = SETTINGS["Commons, ring of 10"]
     gains = rival_gains(ring, "steward", seeds[: max(runs // 10, 1)])
-    print(f"\nOn the ring of 10, {gains.idxmax()} gains {gains.max():.0%} among stewards.")
+    print(f"\nOn the ring of 10, {gains.idxmax()} gains {gains.max():.0%} among stewards")
     for rate in (0.02, 0.03, 0.05):
         print(f"At error_rate {rate}: {share(ring, 'kantian', seeds, error_rate=rate):.0%}")
     for period in (100, 500):
@@ -124,8 +127,12 @@ def main(runs: int) -> None:
             f"{(times <= 500).sum()} of {runs} rings, and within 3000 in {np.isfinite(times).sum()}"
         )
     for name in OURS:
-        counts = ", ".join(f"{takeovers(name, first, seeds)} from {first}" for first in (1, 5, 9))
-        print(f"{name} takes over from nf in so many of {runs} rings: {counts}")
+        for first in (1, 5, 9):
+            totals = np.array(takeovers(name, first, seeds))
+            print(
+                f"{first} {name} among nf: takes over {len(totals)} of {runs} rings, "
+                f"of which {(totals >= 0.9 * 70).sum()} earn 90% of the best"
+            )
 
 
 if __name__ == "__main__":
