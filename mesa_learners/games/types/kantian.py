@@ -8,9 +8,11 @@ from mesa_learners.controllers.convention import NONE, Convention
 from mesa_learners.games.agent import GameAgent
 from mesa_learners.games.parameters import GameParameters
 from mesa_learners.games.registry import register
+from mesa_learners.learners.base import Learner
 from mesa_learners.learners.rules import FORBIDDEN
 from mesa_learners.learners.trials import TrialLearner
 from mesa_learners.overrides import compiled
+from mesa_learners.parameters import ParameterError
 
 
 @compiled
@@ -34,6 +36,14 @@ class Kantian(GameAgent):
     follows_learner = False
     learner_type = TrialLearner
     controller_type = Convention
+
+    @classmethod
+    def make_learner(cls, parameters: GameParameters, n_states: int) -> Learner:
+        """Return a new learner, or refuse a setting of exploration given to this type by name."""
+        for name in ("policy", "temperature", "epsilon", "exploration_decay"):
+            if name in parameters.given():
+                raise ParameterError({name: "does not apply to a kantian, which never explores"})
+        return super().make_learner(parameters, n_states)
 
     @classmethod
     def make_controller(cls, parameters: GameParameters) -> Controller:

@@ -79,12 +79,12 @@ def test_it_keeps_80_percent_despite_errors(delta):
 
 @pytest.mark.parametrize("gap", [1, 2, 3, 50])
 def test_two_newborns_agree_on_a_clock(gap):
-    model = CommonsModel(agent_type="kantian", graph="pairs", n_agents=2, delta=3)
-    model.replace(0, "always-selfish")
+    # The last action tried is the best, so keeping to it looks like the end of a late trial.
+    model = MatrixGame(agent_type="kantian", payoffs="0,0,0; 1,1,1; 2,2,2")
     model.run(gap)
     model.replace(0, "kantian")
     model.run(3 * EPOCH)
-    assert set(model.run(EPOCH).altruistic) == {0, 2}
+    assert set(model.run(EPOCH).action_2) == {0, 2}
     assert model.agents[0].controller.is_in_step()
 
 
@@ -199,3 +199,10 @@ def test_it_takes_no_forbidden_action():
             return ("low", "middle") if state else ("low", "middle", "high")
 
     assert list(Ladder(agent_type="kantian").run(7).total_reward) == [0, 10, 20, 10, 20, 10, 20]
+
+
+def test_exploration_is_left_to_the_other_types():
+    model = CommonsModel(agent_type="kantian", policy="epsilon-greedy", epsilon=1)
+    assert model.run(50).total_reward[2:].min() == 70
+    with pytest.raises(ValueError, match="never explores"):
+        CommonsModel(agent_type="kantian", **{"kantian.epsilon": 0.5})
