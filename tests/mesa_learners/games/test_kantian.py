@@ -77,10 +77,10 @@ def test_it_keeps_80_percent_despite_errors(delta):
     assert late(setting, "total_reward", range(20), agent_type="kantian") >= 0.8 * best
 
 
-@pytest.mark.parametrize("gap", [1, 2, 3, 50])
+@pytest.mark.parametrize("gap", [1, 2, 50, EPOCH - 2, EPOCH - 1])
 def test_two_newborns_agree_on_a_clock(gap):
     # The last action tried is the best, so keeping to it looks like the end of a late trial.
-    model = MatrixGame(agent_type="kantian", payoffs="0,0,0; 1,1,1; 2,2,2")
+    model = MatrixGame(agent_type="always-action_0:1,kantian:1", payoffs="0,0,0; 1,1,1; 2,2,2")
     model.run(gap)
     model.replace(0, "kantian")
     model.run(3 * EPOCH)
