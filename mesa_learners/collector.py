@@ -32,7 +32,8 @@ class RowCollector(mesa.DataCollector):
 
     def is_stock(self, model: Any) -> bool:
         """Say whether the model's columns are all that there is to collect."""
-        return len(self.model_vars) == len(model.columns) + 1 and not self.tables
+        has_more = self.tables or self.agent_reporters
+        return len(self.model_vars) == len(model.columns) + 1 and not has_more
 
     def collect(self, model: Any) -> None:
         """Add the model's latest measures."""
@@ -64,4 +65,4 @@ def _report(name: str, model: Any) -> Any:
 
 
 def _report_agent(name: str, agent: mesa.Agent) -> Any:  # type: ignore[type-arg]
-    return getattr(agent, name)
+    return getattr(agent, name, None)  # A user may add agents of any class.

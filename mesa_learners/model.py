@@ -125,7 +125,7 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
         fields = cls.Parameters.model_fields
         cls._parameter_names = frozenset(fields)
         for name in fields:
-            if name in defaults or not hasattr(cls, name):
+            if name in defaults or getattr(cls, name, None) is None:
                 type.__setattr__(cls, name, _Parameter(name))
         shown = {name: field.default for name, field in fields.items()}
         signature = inspect.Signature(

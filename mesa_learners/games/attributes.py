@@ -1,5 +1,6 @@
 """The attributes that a game's class gains: its variables, its counts and its types."""
 
+import inspect
 from typing import Any
 
 from mesa_learners.engine.world import MAX_SIGNAL
@@ -61,9 +62,12 @@ def add_variables(game: Any, base: type) -> None:
     for each in (*variables, *own.model_fields.keys() - common):
         if (hasattr(base, each) or each in _OF_EACH_MODEL) and each not in _DECLARED:
             raise GameError(f"{name}: {each!r} is taken by the model. Use another name.")
-    for each in vars(game).get("variables", ()):
-        if not hasattr(vars(game).get(each), "__set__"):
-            type.__setattr__(game, each, _Variable(each))
+    for each in variables:
+        if isinstance(inspect.getattr_static(game, each, None), property):
+            continue
+        if not isinstance(vars(game).get(each, _Variable(each)), _Variable):
+            raise GameError(f"{name}.{each} is a variable. Give its first value in variables.")
+        type.__setattr__(game, each, _Variable(each))
 
 
 def add_counts(game: Any) -> None:

@@ -67,6 +67,13 @@ def neighborhood_size_of(graph: Any, n_agents: int) -> int | None:
 
 def make_network(graph: Any, n_agents: int, size: int, seed: int) -> Network:
     """Return a network. `size` is the neighborhood's on a ring, and the mean in a random graph."""
+    network = _network(graph, n_agents, size, seed)
+    for array in (network.first, network.degree, network.members):
+        array.flags.writeable = False  # Models share them, and play by copies.
+    return network
+
+
+def _network(graph: Any, n_agents: int, size: int, seed: int) -> Network:
     if isinstance(graph, nx.Graph):
         return _from_graph(graph, "graph")
     if graph in RANDOM_GRAPHS:

@@ -261,8 +261,8 @@ def _is_function(value: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def _draws_from_numpy(function: Any) -> bool:
-    """Say whether a user's function draws from NumPy's global generator."""
+def _draws_from_numpy(function: Any, depth: int = 4) -> bool:
+    """Say whether a user's function, or one that it calls, draws from NumPy's global generator."""
     if (function.__module__ or "").partition(".")[0] in ("mesa", "mesa_learners"):
         return False
     names = names_in(function)
@@ -271,5 +271,6 @@ def _draws_from_numpy(function: Any) -> bool:
         value is np.random
         or (value is np and "random" in names)
         or isinstance(getattr(value, "__self__", None), np.random.RandomState)
+        or (depth > 0 and _is_function(value) and _draws_from_numpy(value, depth - 1))
         for value in values
     )

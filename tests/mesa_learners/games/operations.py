@@ -17,6 +17,11 @@ def write(name, owner=lambda model, agent: agent):
     return lambda model, agent, other, number: setattr(owner(model, agent), name, number)
 
 
+def update(model, agent, other, number):
+    with contextlib.suppress(RuntimeError):  # There may be no choice to credit.
+        agent.learner.update(1.0, number)
+
+
 OPERATIONS = {
     "step": lambda model, agent, other, number: model.step(),
     "run": lambda model, agent, other, number: model.run(number, every=2),
@@ -38,7 +43,7 @@ OPERATIONS = {
     ),
     "values": lambda model, agent, other, number: agent.learner.values(number),
     "choose": lambda model, agent, other, number: agent.learner.choose(number),
-    "update": lambda model, agent, other, number: agent.learner.update(1.0, number),
+    "update": update,
     "look": lambda model, agent, other, number: (agent.greedy_policy(), agent.evaluation),
     "freeze": lambda model, agent, other, number: setattr(agent, "learning", number % 2),
     **{name: write(name) for name in ("action", "index", "alpha", "epsilon")},

@@ -31,6 +31,7 @@ def observe(self, me, others):
         ({"variables": {"stock": math.nan}}, "finite"),
         ({"variables": {"epsilon": 1}}, "taken by the model"),
         ({"variables": ["stock"]}, "should be a dict"),
+        ({"variables": {"stock": 1}, "stock": 2}, "first value in variables"),
         ({"variables": None}, "should be a dict"),
         ({"variables": {1: 1}}, "name"),
         ({"observe": observe}, "n_states should be"),

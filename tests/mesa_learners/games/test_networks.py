@@ -56,6 +56,11 @@ def test_a_graph_that_is_changed_later_gives_another_model():
     assert (neighbors(first)[0], neighbors(Wages(graph=graph))[0]) == ([1], [1, 2])
 
 
+def test_a_networks_arrays_cannot_be_written():
+    with pytest.raises(ValueError, match="read-only"):
+        Wages().network.members[0] = 5
+
+
 def test_a_complete_graph_costs_no_square_of_memory():
     Bonus(graph="complete", n_agents=50).run(1)
     tracemalloc.start()

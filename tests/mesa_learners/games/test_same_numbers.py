@@ -13,7 +13,14 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from mesa_learners import compiled
-from tests.mesa_learners.games.sample_games import Bonus, Fishery, in_python, stepped
+from tests.mesa_learners.games.sample_games import (
+    Bonus,
+    Fishery,
+    Wages,
+    in_python,
+    stepped,
+    variant,
+)
 
 MIX = "q-learning:5,gf-int:4,gf-sv:2,always-rest:1"
 CASES = {
@@ -88,6 +95,15 @@ def test_every_generator_follows_the_seed_and_leaves_numpys_alone():
     same(stepped(Noisy(run_seed=1), 20), expected)
     assert np.random.random() == np.random.RandomState(0).random()
     assert not Noisy(run_seed=2).run(20).total_reward.isin(expected.total_reward).any()
+
+
+def noise():
+    return np.random.random()
+
+
+def test_a_function_that_a_python_method_calls_follows_the_seed():
+    game = variant(Wages, payoff=lambda self, me, others: noise())
+    same(game(run_seed=1).run(3), game(run_seed=1).run(3))
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))])

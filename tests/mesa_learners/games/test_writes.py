@@ -371,3 +371,37 @@ def test_a_parameter_that_was_read_at_the_start_is_fixed():
 
     with pytest.raises(AttributeError, match=r"Derived\(rate=3\)"):
         Derived().rate = 3
+
+
+def test_variables_can_come_from_a_mixin():
+    class Pot:
+        variables: ClassVar = {"pot": 1.0}
+
+        def update_world(self):
+            self.pot *= 2
+
+    assert type("Mine", (Pot, Wages), {})().run(3).pot.tolist() == [2, 4, 8]
+
+
+def test_the_number_of_states_can_be_a_parameter():
+    class Sized(Wages):
+        class Parameters(Wages.Parameters):
+            n_states: int = 3
+
+        def observe(self, me, others):
+            return self.n_states - 1
+
+    model = Sized(n_states=5)
+    with pytest.raises(AttributeError, match="n_states is fixed"):
+        model.n_states = 7
+    model.step()
+    assert (model.agents[0].state, len(model.agents[0].learner.q)) == (4, 5)
+
+
+def test_run_records_agents_of_any_class():
+    model = Wages(record_agents=True)
+    mesa.Agent(model)
+    frame = model.run(3)
+    rewards = model.datacollector.get_agent_vars_dataframe().reward
+    assert rewards.groupby("Step").sum().tolist() == frame.total_reward.tolist()
+    assert rewards.xs(11, level="AgentID").isna().all()
