@@ -9,6 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -103,6 +105,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]
 
 
+def test_the_notebook_ends_in_a_figure(tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / "who-contributes.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    last = [cell for cell in notebook.cells if cell.cell_type == "code"][-1]
+    assert "image/png" in last.outputs[-1].data
+
+
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in text_of(PAGES[0])] == []
 
@@ -112,7 +121,7 @@ def test_parameter_tables_are_up_to_date():
     assert [page.name for page in PAGES if updated(text_of(page)) != text_of(page)] == []
 
 
-@pytest.mark.parametrize("package", ["mesa_learners", "commons_model", "maze_model", "batch"])
+@pytest.mark.parametrize("package", ["mesa_learners", "mesa_learners.games", "commons_model", "maze_model", "batch"])
 def test_the_api_page_has_every_public_name(package):
     section = text_of(ROOT / "docs" / "api.md").split(f"## `{package}`")[1].split("\n## ")[0]
     names = importlib.import_module(package).__all__
