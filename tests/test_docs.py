@@ -121,7 +121,9 @@ def test_parameter_tables_are_up_to_date():
     assert [page.name for page in PAGES if updated(text_of(page)) != text_of(page)] == []
 
 
-@pytest.mark.parametrize("package", ["mesa_learners", "mesa_learners.games", "commons_model", "maze_model", "batch"])
+@pytest.mark.parametrize(
+    "package", ["mesa_learners", "mesa_learners.games", "commons_model", "maze_model", "batch"]
+)
 def test_the_api_page_has_every_public_name(package):
     section = text_of(ROOT / "docs" / "api.md").split(f"## `{package}`")[1].split("\n## ")[0]
     names = importlib.import_module(package).__all__

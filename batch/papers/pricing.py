@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 from batch.analysis.results import Results
-from batch.analysis.statistics import describe, margin
+from batch.analysis.statistics import describe
 from batch.describing.size import counted
 from batch.reporting.report import save_figure
 from batch.reporting.responses import mean_response, response_figure
 from batch.storing.spreadsheets import to_csv
 from batch.storing.store import write_whole
 from mesa_learners.games import Pricing, forced_response
+from mesa_learners.statistics import margin
 
 PAPERS_RUNS = 1000
 # Table 1: the mean and its standard deviation between runs. That of the gain is a replication's.

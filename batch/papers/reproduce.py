@@ -1,15 +1,13 @@
 """The papers' experiments, and what their results say."""
 
-import contextlib
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from batch.analysis.results import Results, groups
 from batch.describing.experiment import Experiment
-from batch.describing.settings import read_toml
+from batch.describing.settings import parse_assignments, read_toml
 from batch.describing.size import counted
 from batch.models.finding import find_model
 from batch.papers.pricing import pricing_findings
@@ -26,18 +24,12 @@ _FIXED = ("agent_type", "environment", "cycles_per_step", "method")
 
 
 def parse_changes(assignments: tuple[str, ...]) -> dict[str, Any]:
-    """Return the values in `NAME=VALUE` texts. Text needs no quotes."""
-    changes: dict[str, Any] = {}
-    for assignment in assignments:
-        name, equals, text = (part.strip() for part in assignment.partition("="))
-        if not (name and equals):
-            raise ValueError(f"--set takes NAME=VALUE, such as temperature=0.5; got {assignment!r}")
-        changes[name] = text
-        with contextlib.suppress(tomllib.TOMLDecodeError):
-            changes[name] = tomllib.loads(f"value = {text}")["value"]
+    """Return the parameters that `--set` changes."""
+    changes = parse_assignments(assignments)
+    for name, value in changes.items():
         if name in _FIXED:
             raise ParameterError({name: "is fixed by the paper; vary it with `mesa-learners run`"})
-        if isinstance(changes[name], list | dict):
+        if isinstance(value, list | dict):
             raise ParameterError({name: "takes one value here; sweep it with `mesa-learners run`"})
     return changes
 
