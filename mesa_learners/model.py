@@ -114,7 +114,7 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Make the parameters attributes, and show them in `help()` and in editors' hints."""
-        super().__init_subclass__(**options)
+        super().__init_subclass__(**options)  # type: ignore[no-untyped-call]
         defaults = {
             name: value
             for name, value in vars(cls).items()
@@ -139,7 +139,7 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
         _, *arguments = own.parameters.values()
         if any(each.kind is not each.VAR_KEYWORD for each in arguments):
             signature = own.replace(parameters=arguments)
-        cls.__signature__ = signature  # type: ignore[attr-defined]
+        cls.__signature__ = signature
 
     _parameter_names: ClassVar[frozenset[str]] = frozenset()
 

@@ -255,8 +255,9 @@ class Players:
 
     def _move_learner_out(self, learner: Any) -> None:
         """Make a view an ordinary object, as its rows change size and type with their player."""
-        if self.learners.get(learner._index) is learner:
-            self._choices.pop(learner._index, None)
+        owner = learner._index
+        if self.learners.get(owner) is learner:
+            self._choices.pop(owner, None)
         state = vars(copy.copy(learner))
         vars(learner).clear()
         vars(learner).update(state)

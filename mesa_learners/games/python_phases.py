@@ -203,7 +203,8 @@ class PythonPhases:
             controller.adapt()
 
     def _checked(self, index: int, cause: int, value: Any) -> float:
-        if not (isinstance(value, numbers.Real | np.bool_) and abs(value) < MAX_SIGNAL):
+        is_number: bool = isinstance(value, numbers.Real | np.bool_)
+        if not (is_number and abs(value) < MAX_SIGNAL):
             raise fault(self.model, cause, index, value)
         return float(value)
 

@@ -56,7 +56,7 @@ class RosterModel(LearningModel):
     def remove_all_agents(self) -> None:
         """Remove all agents, which ends the run."""
         self._register_players()
-        super().remove_all_agents()
+        super().remove_all_agents()  # type: ignore[no-untyped-call]
 
     def _register_players(self) -> None:
         if "_players" in vars(self) and not self._players.are_registered:

@@ -85,7 +85,8 @@ class Writes:
         return {name: repr(getattr(self.model, name)) for name in _DECLARATIONS}
 
     def _names_read_in_play(self) -> frozenset[str]:
-        return _names_read_in_play(type(self.model), self._base, Watched.edits)
+        game: Any = type(self.model)
+        return _names_read_in_play(game, self._base, Watched.edits)
 
     def _use(self, parameters: GameParameters) -> None:
         model = self.model

@@ -24,7 +24,7 @@ def update(model, agent, other, number):
 
 OPERATIONS = {
     "step": lambda model, agent, other, number: model.step(),
-    "run": lambda model, agent, other, number: model.run(number, every=2),
+    "run": lambda model, agent, other, number: model.run(abs(number), every=2),
     "replace": lambda model, agent, other, number: model.replace(agent, TYPES[number % 4]),
     "force": lambda model, agent, other, number: model.force(agent, number),
     "reseed": lambda model, agent, other, number: model.reset_rng(number),
@@ -80,7 +80,8 @@ def operate(parameters, operations):
         if name == "copy":
             model = copy.deepcopy(model)
             continue
-        with contextlib.suppress(ValueError, AttributeError):
+        refusals = () if name in ("step", "run") else (ValueError, AttributeError)
+        with contextlib.suppress(*refusals):
             OPERATIONS[name](model, model.agent_at(place), model.agent_at(other), number)
     # An operation that was refused has left the run whole.
     last = model.run(3).iloc[-1]
