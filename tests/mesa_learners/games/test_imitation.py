@@ -51,8 +51,8 @@ def test_a_tie_between_neighbors_is_broken_evenly():
 
 def test_a_period_compares_its_whole_earnings_and_no_earlier_ones():
     model = on_a_path([0, 0], "always-work:1,always-idle:1", imitation_period=3)
-    for wages in ([50, 50], [99, 0], [0, 99], [5, 0], [0, 2], [0, 2]):
-        model.wages = wages
+    for cycle, wages in enumerate(([0, 99], [0, 99], [0, 99], [5, 0], [0, 2], [0, 2])):
+        model.wages, model.imitation_rate = wages, float(cycle > 3)  # None revise at first.
         model.step()
         assert types_of(model) == [0, 1]
     model.step()
