@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from mesa_learners.collector import RowCollector
+from mesa_learners.jit.code import is_ours
 from mesa_learners.overrides import WatchedType, is_stock
 from mesa_learners.parameters import ParameterError, Parameters
 from mesa_learners.registry import Registry
@@ -122,6 +123,10 @@ class LearningModel(mesa.Model, metaclass=_ModelType):  # type: ignore[type-arg]
         }
         if defaults:
             cls.Parameters = cls.Parameters.with_defaults(defaults, owner=cls)
+        for each in cls.Parameters.__mro__:
+            # Pydantic 2.10 cannot unpickle a class that was sent by value before it was built.
+            if issubclass(each, Parameters) and not is_ours(each):
+                each.model_rebuild(raise_errors=False)
         fields = cls.Parameters.model_fields
         cls._parameter_names = frozenset(fields)
         for name in fields:
