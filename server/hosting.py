@@ -36,6 +36,8 @@ def serve(listener: socket.socket, study: Study | None) -> None:
 
     from solara.server.starlette import app as solara_app  # It reads SOLARA_APP on import.
 
+    # Or each frame's later messages wait 40 ms for the first one to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     host, port = listener.getsockname()
     guarded = TrustedHostMiddleware(_own_pages_only(solara_app), [host, "localhost"])
     config = uvicorn.Config(
