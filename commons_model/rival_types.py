@@ -1,7 +1,7 @@
 """The types that the paper's are compared against."""
 
 from commons_model.game import ACTIONS
-from mesa_learners.games.fixed_actions import FixedAction, always
+from mesa_learners.games.population.fixed_actions import FixedAction, always
 from mesa_learners.games.types.learning import ExpectedSarsa, Hysteretic, Sarsa
 from mesa_learners.games.types.social import (
     AverageAbove,

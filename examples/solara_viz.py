@@ -4,7 +4,7 @@ import solara
 from mesa.visualization import Slider, SolaraViz
 
 from commons_model import CommonsModel
-from mesa_learners.games.networks import GRAPHS
+from mesa_learners.games.defining.networks import GRAPHS
 from server.views import ActionsChart, AgentInspector, Population, RewardChart
 
 DEFAULTS = CommonsModel.Parameters()

@@ -12,10 +12,10 @@ from mesa_learners.controllers.rehearsal import (
     RoundRehearsal,
 )
 from mesa_learners.dyna_agent import DynaAgent
-from mesa_learners.games.agent import GameAgent
+from mesa_learners.games.defining.parameters import GameParameters
 from mesa_learners.games.model import GameModel
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.registry import agent_types, register
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.registry import agent_types, register
 from mesa_learners.games.types.social import mean_reward
 from mesa_learners.learners.base import Learner
 from mesa_learners.learners.behavioral import (

@@ -199,8 +199,8 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
         choice.is_frozen, own_state, self.state = not is_learning, self.state, state
         try:
             choose: Any = self.choose
-            if getattr(choose, "__func__", None) is _STOCK_CHOOSE:
-                action = learner.choose(state)
+            if getattr(choose, "__func__", None) is _STOCK_CHOOSE and _is_plain(learner):
+                action = learner.choose(state)  # It remembers its own choice.
             else:
                 action = choose(others)
                 learner.remember(state, action)
@@ -335,6 +335,15 @@ class LearningAgent(mesa.Agent, metaclass=WatchedType):  # type: ignore[type-arg
 
 
 _STOCK_CHOOSE = LearningAgent.choose
+_LEARNERS_CHOOSE, _LEARNERS_REMEMBER = Learner.choose, Learner.remember
+
+
+def _is_plain(learner: Learner) -> bool:
+    """Say whether a learner chooses and remembers as all learners do."""
+    return (
+        getattr(learner.choose, "__func__", None) is _LEARNERS_CHOOSE
+        and getattr(learner.remember, "__func__", None) is _LEARNERS_REMEMBER
+    )
 
 
 def _set_on(learner: Learner, name: str, value: Any) -> None:

@@ -16,7 +16,7 @@ from batch.analysis.results import Results
 from batch.analysis.statistics import describe, percentile_interval, resampling_weights
 from batch.analysis.wording import listed
 from batch.describing.size import counted
-from mesa_learners.games.mixes import parse_mix
+from mesa_learners.games.defining.mixes import parse_mix
 from mesa_learners.parameters import suggest
 
 if TYPE_CHECKING:

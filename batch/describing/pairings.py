@@ -17,8 +17,8 @@ from batch.describing.size import MAX_CONDITIONS
 from batch.describing.sweeps import flatten, is_swept
 from batch.models.finding import adapter_for, find_model, is_model, model_name, model_names
 from mesa_learners import GameModel, ParameterError
-from mesa_learners.games.kinds import settings_of
-from mesa_learners.games.mixes import normalized
+from mesa_learners.games.defining.mixes import normalized
+from mesa_learners.games.population.kinds import settings_of
 
 RUNS = 10
 _USUAL_STEPS = 3000

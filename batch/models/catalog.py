@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from batch.models.finding import find_model
 from mesa_learners import GameAgent, GameModel, LearningModel, Parameters
-from mesa_learners.games.fixed_actions import FixedAction
-from mesa_learners.games.kinds import settings_of
+from mesa_learners.games.population.fixed_actions import FixedAction
+from mesa_learners.games.population.kinds import settings_of
 
 
 def describe_models(names: Sequence[str], width: int) -> str:

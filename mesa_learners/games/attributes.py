@@ -4,9 +4,9 @@ import inspect
 from typing import Any
 
 from mesa_learners.engine.world import MAX_SIGNAL
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.registry import TypesOfGame
-from mesa_learners.games.rules import GameError
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.defining.rules import GameError
+from mesa_learners.games.population.registry import TypesOfGame
 from mesa_learners.jit.storage import Range
 
 _SIGNAL = Range(-MAX_SIGNAL, MAX_SIGNAL, "a finite number")

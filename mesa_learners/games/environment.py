@@ -8,10 +8,10 @@ from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from mesa_learners.games.fixed_actions import FixedAction
+from mesa_learners.games.defining.networks import RANDOM_GRAPHS
+from mesa_learners.games.defining.parameters import GameParameters
 from mesa_learners.games.model import GameModel
-from mesa_learners.games.networks import RANDOM_GRAPHS
-from mesa_learners.games.parameters import GameParameters
+from mesa_learners.games.population.fixed_actions import FixedAction
 from mesa_learners.model import checked_count, models, settle_seed
 from mesa_learners.parameters import ParameterError
 

@@ -1,5 +1,6 @@
 """The base of every game. A subclass says what one agent earns and sees."""
 
+import functools
 import operator
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,16 +14,18 @@ from numpy.typing import ArrayLike, NDArray
 from mesa_learners.collector import RowCollector
 from mesa_learners.engine.measures import measure_names
 from mesa_learners.engine.world import FIRST_VARIABLE
-from mesa_learners.games import attributes, together
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.driver import FOREVER, MAX_RESULT_BYTES, Driver, Rows
-from mesa_learners.games.kinds import check_learner
-from mesa_learners.games.layouts import population_for
-from mesa_learners.games.networks import Network
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.players import Players
+from mesa_learners.games import attributes
+from mesa_learners.games.defining.networks import Network
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.defining.rules import check_names
+from mesa_learners.games.playing import together
+from mesa_learners.games.playing.driver import FOREVER, MAX_RESULT_BYTES, Driver, Rows
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.kinds import check_learner
+from mesa_learners.games.population.layouts import population_for
+from mesa_learners.games.population.players import Players
+from mesa_learners.games.population.room import replace_player, rewire
 from mesa_learners.games.roster import RosterModel
-from mesa_learners.games.rules import check_names
 from mesa_learners.games.saving import file as saving
 from mesa_learners.games.writes import Writes
 from mesa_learners.model import Columns, checked_count
@@ -30,6 +33,11 @@ from mesa_learners.overrides import Watched, compiled, stock
 from mesa_learners.parameters import ParameterError, suggest
 
 _USUAL_CYCLES = 3000
+
+
+@functools.lru_cache(maxsize=64)
+def _labels(columns: tuple[str, ...]) -> "pd.Index[str]":
+    return pd.Index(columns)
 
 
 class GameModel(RosterModel):
@@ -219,7 +227,11 @@ class GameModel(RosterModel):
             raise ParameterError({"every": "should be at least 1; got 0"})
         cycles = checked_count("cycles", cycles)
         if self.can_skip_mesa():
-            return pd.DataFrame(self._record("cycles", cycles, 1, int(every)), copy=False)
+            columns = self._record("cycles", cycles, 1, int(every))
+            # Making an index of the names would take as long as a short run.
+            frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+            frame.columns = _labels(tuple(columns)).view()
+            return frame
         if self.parameters.cycles_per_step != 1:
             raise ValueError(
                 f"{type(self).__name__} must step through Mesa, so run() needs cycles_per_step=1. "
@@ -271,7 +283,7 @@ class GameModel(RosterModel):
                 raise ParameterError({"type_name": str(error)}) from None
             self._players.add_kind(type_name, agent_type)
         population.storage.agents.write("role_model", -1, index)
-        population.replace(index, self.type_names.index(type_name))
+        replace_player(population, index, self.type_names.index(type_name))
         population.storage.runs.write("last_change", self.cycle)
         self._players.follow_births()
         self._replan()
@@ -410,7 +422,7 @@ class GameModel(RosterModel):
         if not self._players.is_in_arrays(learner := agent.learner) and not agent.stateless:
             n_states = population.rules.n_states(np.array([len(places)]))[0]
             check_learner(learner, population.rules.actions, int(n_states))
-        self._players.rewired(index, population.rewire(index, places))
+        self._players.rewired(index, rewire(population, index, places))
         self._replan()
         population.observe_one(index)
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mesa_learners.collector import RowCollector
 from mesa_learners.games.model import GameModel
+from mesa_learners.games.population.newborns import set_learners
 from mesa_learners.learners.policies import EpsilonGreedy
 from mesa_learners.model import checked_count
 from mesa_learners.parameters import ParameterError
@@ -35,7 +36,7 @@ def _stop_exploring(twin: GameModel) -> None:
     if all(isinstance(each, EpsilonGreedy) for each in policies) and not (
         players.learners or players.assigned
     ):
-        population.set_learners("epsilon", 0.0)  # Far quicker than an object for each agent.
+        set_learners(population, "epsilon", 0.0)  # Far quicker than an object for each agent.
         return
     for agent in map(twin.agent_at, range(twin.parameters.n_agents)):
         if not agent.follows_learner:

@@ -4,8 +4,8 @@ from typing import Any
 
 import mesa
 
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.players import Players
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.players import Players
 from mesa_learners.model import LearningModel
 
 

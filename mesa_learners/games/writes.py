@@ -5,10 +5,10 @@ import inspect
 from typing import Any
 
 from mesa_learners.agent import LEARNER_SETTINGS
-from mesa_learners.games.kinds import settings_of
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.population import LIVE_SETTINGS
-from mesa_learners.games.scope import HOOKS
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.playing.scope import HOOKS
+from mesa_learners.games.population.kinds import settings_of
+from mesa_learners.games.population.state import LIVE_SETTINGS
 from mesa_learners.jit.code import names_used
 from mesa_learners.overrides import Watched
 

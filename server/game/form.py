@@ -11,8 +11,8 @@ import pydantic
 
 from mesa_learners import GameModel, GameParameters, ParameterError, Parameters
 from mesa_learners.agent import LEARNER_SETTINGS
-from mesa_learners.games.network_files import read_network
-from mesa_learners.games.networks import GRAPHS
+from mesa_learners.games.defining.network_files import read_network
+from mesa_learners.games.defining.networks import GRAPHS
 from server.shared.fields import Field, check_within, fields_of, model_fields
 from server.shared.forms import Upload
 

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from mesa_learners import GameModel
-from mesa_learners.games.networks import Network
+from mesa_learners.games.defining.networks import Network
 
 MAX_DISCS = 400
 MAX_LINKS = 4000

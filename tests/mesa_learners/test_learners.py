@@ -168,3 +168,14 @@ def test_a_models_seed_gives_each_agent_its_own_stream():
 
     assert choices(1) == choices(1) != choices(2)
     assert choices(1)[0] != choices(1)[1]
+
+
+def test_a_learner_that_chooses_its_own_way_is_credited_with_that_choice():
+    class Stubborn(QLearner):
+        def choose(self, state):
+            return "right"
+
+    agent = LearningAgent(mesa.Model(rng=1), Stubborn(["left", "right"]))
+    agent.act("here")
+    agent.learn(4.0, done=True)
+    assert agent.learner.values("here").tolist() == [0, 2]

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from mesa_learners.games.defining.parameters import GameParameters
 from mesa_learners.games.model import GameModel
-from mesa_learners.games.parameters import GameParameters
 from mesa_learners.model import register_model
 from mesa_learners.overrides import compiled
 

@@ -8,8 +8,8 @@ import pydantic
 from numpy.typing import NDArray
 from pydantic import Field
 
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.rules import MAX_ACTIONS
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.defining.rules import MAX_ACTIONS
 from mesa_learners.parameters import ParameterError
 
 DILEMMA = "defect, cooperate"

@@ -11,11 +11,11 @@ from pydantic import Field
 
 from mesa_learners.games.bundled.logit_market import LogitMarket, Numbers
 from mesa_learners.games.bundled.seating import degree_bounds
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.defining.rules import MAX_ACTIONS
+from mesa_learners.games.defining.settings import one_value
 from mesa_learners.games.model import GameModel
-from mesa_learners.games.parameters import GameParameters
 from mesa_learners.games.probing import limit_cycle
-from mesa_learners.games.rules import MAX_ACTIONS
-from mesa_learners.games.settings import one_value
 from mesa_learners.learners.schedules import value_at
 from mesa_learners.model import register_model
 from mesa_learners.overrides import compiled

@@ -6,8 +6,8 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_learners.games.networks import RANDOM_GRAPHS, make_network
-from mesa_learners.games.parameters import GameParameters
+from mesa_learners.games.defining.networks import RANDOM_GRAPHS, make_network
+from mesa_learners.games.defining.parameters import GameParameters
 
 
 def degree_bounds(parameters: GameParameters) -> tuple[int, int]:

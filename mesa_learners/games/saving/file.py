@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from mesa_learners.games.kinds import Kind
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.population import Population
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.population.kinds import Kind
+from mesa_learners.games.population.room import check_size, lay_out
+from mesa_learners.games.population.state import Population
 from mesa_learners.games.saving.objects import SavedObjects, objects_of
 from mesa_learners.games.saving.rows import SavedRows, array_in, rows_of
 from mesa_learners.learners.files import Arrays, read_archive, write_archive
@@ -166,17 +167,14 @@ def _room(population: Population, kinds: list[Kind], kind_of: Any) -> Any:
     is_stateless = np.array([kind.is_stateless for kind in kinds])[kind_of]
     needed = n_tables[kind_of] * np.where(is_stateless, 1, population.players("game_states"))
     room = np.maximum(population.room, np.resize(needed, len(population.room)))
-    population._check_size(room.sum())
+    check_size(population, room.sum())
     return room
 
 
 def _give_births(population: Population, kind_of: Any, room: Any) -> None:
     """Make every player a newborn. One whose type stays the same keeps its objects."""
     if (room > population.room).any():
-        population.room, population._n_rows = room, int(room.sum())
-        population.storage.agents["first_row"][: len(room)] = room.cumsum() - room
-        population.storage["cells"] = np.zeros(population._n_rows * population.n_actions)
-        population._make_notes()
+        lay_out(population, room)
     stays = population.players("kind") == kind_of
     population.players("next_kind")[:], population.players("role_model")[:] = kind_of, -1
     population.give_births(0, population.size)

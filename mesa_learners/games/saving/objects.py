@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.controllers.base import Controller
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.kinds import Kind, check_learner
-from mesa_learners.games.players import Players
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.kinds import Kind, check_learner
+from mesa_learners.games.population.players import Players
 from mesa_learners.games.saving.rows import fields_of, merged_policy, merged_schedules
 from mesa_learners.jit.traits import traits_of
 from mesa_learners.learners import saving

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_learners.engine.world import MAX_SIGNAL, TUNER_HOMES, WEIGHTS, WORLD
-from mesa_learners.games.kinds import Kind
-from mesa_learners.games.players import Players
-from mesa_learners.games.population import Numbers, Population
+from mesa_learners.games.population.kinds import Kind
+from mesa_learners.games.population.players import Players
+from mesa_learners.games.population.state import Numbers, Population
 from mesa_learners.jit.traits import traits_of
 from mesa_learners.learners import saving
 from mesa_learners.learners.files import Arrays

@@ -5,9 +5,9 @@ from typing import Any
 
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.convention import NONE, Convention
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.registry import register
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.registry import register
 from mesa_learners.learners.base import Learner
 from mesa_learners.learners.rules import FORBIDDEN
 from mesa_learners.learners.trials import TrialLearner

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.filters import SelfTuningFilter
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.registry import register
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.registry import register
 
 
 @register("nf")

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.filters import RewardFilter
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.registry import register
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.registry import register
 from mesa_learners.overrides import compiled
 
 

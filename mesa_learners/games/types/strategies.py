@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.registry import register
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.registry import register
 from mesa_learners.learners.policies import EpsilonGreedy
 from mesa_learners.overrides import compiled
 

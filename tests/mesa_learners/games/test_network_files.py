@@ -1,8 +1,8 @@
 import networkx as nx
 import pytest
 
-from mesa_learners.games import network_files
-from mesa_learners.games.network_files import read_network
+from mesa_learners.games.defining import network_files
+from mesa_learners.games.defining.network_files import read_network
 
 
 @pytest.fixture

@@ -13,11 +13,11 @@ from mesa_learners.controllers.base import STEPS, Controller
 from mesa_learners.controllers.filters import KEEP, RewardFilter, SelfTuningFilter
 from mesa_learners.engine.scopes import agent_fields, controller_fields
 from mesa_learners.engine.world import WEIGHTS, learner_home
-from mesa_learners.games.agent import STRUCTURE, GameAgent
-from mesa_learners.games.parameters import GameParameters
-from mesa_learners.games.registry import agent_types
-from mesa_learners.games.rules import Rules
-from mesa_learners.games.settings import checked_setting, varies
+from mesa_learners.games.defining.parameters import GameParameters
+from mesa_learners.games.defining.rules import Rules
+from mesa_learners.games.defining.settings import checked_setting, varies
+from mesa_learners.games.population.agent import STRUCTURE, GameAgent
+from mesa_learners.games.population.registry import agent_types
 from mesa_learners.jit.code import is_ours, methods_used
 from mesa_learners.jit.traits import Trait, traits_of
 from mesa_learners.learners.base import Learner

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from mesa_learners.engine.world import FIRST_TUNER_SETTING, FIRST_VARIABLE, TUNER_TABLES
-from mesa_learners.games.driver import FOREVER, Driver
-from mesa_learners.games.layouts import NotTogetherError, population_for
-from mesa_learners.games.population import Population
+from mesa_learners.games.playing.driver import FOREVER, Driver
+from mesa_learners.games.population.layouts import NotTogetherError, population_for
+from mesa_learners.games.population.state import Population
 from mesa_learners.jit.code import is_ours
 from mesa_learners.model import Columns, LearningModel
 from mesa_learners.overrides import is_stock

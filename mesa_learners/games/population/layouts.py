@@ -1,12 +1,17 @@
 """A model's first population. One that no seed and no user's code can change is built only once."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from mesa_learners.games import networks
-from mesa_learners.games.population import Population
-from mesa_learners.games.rules import read_rules
-from mesa_learners.games.settings import bounds_of
+import numpy as np
+
+from mesa_learners.games.defining import mixes, networks
+from mesa_learners.games.defining.rules import read_rules
+from mesa_learners.games.defining.settings import bounds_of
+from mesa_learners.games.population.kinds import sort_settings
+from mesa_learners.games.population.newborns import add_kind, list_inherited
+from mesa_learners.games.population.room import check_size, make_room
+from mesa_learners.games.population.state import Population
 from mesa_learners.jit.code import is_ours
 from mesa_learners.overrides import Watched
 from mesa_learners.parameters import ParameterError
@@ -48,11 +53,28 @@ def _build(model: Any, seeds: Sequence[int]) -> Population:
         raise NotTogetherError
     for name, _ in parameters.whole_mix:
         _find(model, name)
-    population = Population(
-        rules, parameters, model.types.find, made * (len(seeds) // len(made)), seeds
-    )
+    population = Population(rules, parameters, made * (len(seeds) // len(made)), seeds)
+    check_size(population, population.n_states.min())
+    _fill(population, model.types.find)
     population.seed(seeds)
     return population
+
+
+def _fill(population: Population, find: Callable[[str], Any]) -> None:
+    """Give every place a newborn of the type that the mix has there."""
+    parameters, seeds = population.parameters, population.seeds
+    mix = parameters.whole_mix
+    names = list(dict.fromkeys(name for name, n in mix if n or parameters.evolves))
+    types = {name: find(name) for name in names}
+    population.given = sort_settings(parameters, types, find)
+    kind_of = np.concatenate([mixes.placed(mix, names, parameters.placement, s) for s in seeds])
+    population.players("next_kind")[:] = kind_of
+    for name, agent_type in types.items():
+        add_kind(population, name, agent_type)
+    population.storage.world.write("n_mixed_kinds", len(names))
+    make_room(population, kind_of)
+    list_inherited(population)
+    population.give_births(0, population.size)
 
 
 class NotTogetherError(Exception):

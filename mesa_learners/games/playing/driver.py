@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from mesa_learners.engine import cycle, game_phases
 from mesa_learners.engine.cycle import AFTER_BIRTHS, GO_ON
 from mesa_learners.engine.world import FaultError, world_view
-from mesa_learners.games.faults import fault
-from mesa_learners.games.planning import make_plan
-from mesa_learners.games.population import Population
-from mesa_learners.games.python_phases import PythonPhases
+from mesa_learners.games.playing.faults import fault
+from mesa_learners.games.playing.planning import make_plan
+from mesa_learners.games.playing.python_phases import PythonPhases
+from mesa_learners.games.population.state import Population
 from mesa_learners.jit import global_random
 from mesa_learners.jit.code import handle_of, kernel
 from mesa_learners.jit.lowering import generator_fields
@@ -253,7 +253,10 @@ class Driver:
                 self._plan()
                 continue
             calls, place = self.storage["calls"], 3 * world.read("position")
+            stride = self.storage.controllers.stride
             self._python.run(pause, calls.item(place - 2), calls.item(place - 1))
+            if self.storage.controllers.stride != stride:  # Compiled phases may count on it.
+                raise RuntimeError("Assign controllers between cycles, as in an agent's step().")
             if not self.plan.scope.refresh():
                 raise TypeError(
                     "An attribute that a compiled method reads has changed its type in the middle "

@@ -11,9 +11,15 @@ from numpy.typing import NDArray
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.filters import TUNED
 from mesa_learners.engine.world import LATEST, TUNER_HOMES, learner_home
-from mesa_learners.games.agent import GameAgent
-from mesa_learners.games.kinds import Kind, check_learner
-from mesa_learners.games.population import Population
+from mesa_learners.games.population.agent import GameAgent
+from mesa_learners.games.population.kinds import Kind, check_learner
+from mesa_learners.games.population.newborns import (
+    add_kind,
+    make_own_controllers,
+    set_learners,
+    takes_first_values,
+)
+from mesa_learners.games.population.state import Population
 from mesa_learners.jit.storage import Table
 from mesa_learners.jit.traits import traits_of
 from mesa_learners.learners.base import Choice, Learner
@@ -142,9 +148,9 @@ class Players:
 
     def add_kind(self, name: str, agent_type: Any) -> None:
         """Make ready for players of a new type, with the parameters as they now are."""
-        number = self.population.add_kind(name, agent_type)
+        number = add_kind(self.population, name, agent_type)
         for setting, value in self._written.items():
-            self.population.set_learners(setting, value, number)
+            set_learners(self.population, setting, value, number)
 
     def set_learners(self, name: str, value: Any) -> None:
         """Give a setting to all learners and tuners, and to those that are yet to be born."""
@@ -153,7 +159,7 @@ class Players:
                 f"{name}: only a number can be set once a model is made; got {value!r}"
             )
         population = self.population
-        is_taken = population.set_learners(name, value)
+        is_taken = set_learners(population, name, value)
         has_objects = any(None in (k.learner, k.controller) for k in population.kinds)
         for index in range(population.size) if has_objects else {*self.learners, *self.assigned}:
             parts = self.learner(index), self.controller(index)
@@ -240,7 +246,7 @@ class Players:
         learner = kind.new_learner(self.population.storage.agents.read("n_states", index))
         _set_on_learner(learner, self._varied(index))
         _set_on_parts(kind, learner, None, self._written)
-        if self.population.takes_first_values(kind, learner):
+        if takes_first_values(self.population, kind, learner):
             learner.q = self.population.rules.first_values[: len(learner.q)]
         return learner
 
@@ -344,7 +350,7 @@ class Players:
             return
         if not self.is_in_arrays(controller):
             controller.seed(self._seed(index), index + 1)
-        self.population.make_own_controllers()
+        make_own_controllers(self.population)
         agents = self.population.storage.agents
         if self.is_in_arrays(controller):  # Its row would be lost if its owner changed type.
             row = vars(controller)["_index"]
@@ -448,7 +454,7 @@ class Players:
 
     def _forget_parts(self, index: int) -> None:
         own = self.population.storage.agents.read("own_controller", index)
-        has_own = self.population._own_controllers >= 0
+        has_own = self.population.first_own_controller >= 0
         controller = self.controllers.pop(own, None) if has_own else None
         learner = self.learners.pop(index, None)
         for part in (learner, controller, *getattr(controller, "tuners", ())):

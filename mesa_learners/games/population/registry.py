@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from mesa_learners.games.fixed_actions import always
+from mesa_learners.games.population.fixed_actions import always
 from mesa_learners.registry import Added, Registry
 
 agent_types: Registry[Any] = Registry("agent type")

@@ -9,9 +9,9 @@ import networkx as nx
 import pydantic
 from pydantic import Field
 
-from mesa_learners.games import mixes, networks
-from mesa_learners.games.network_files import read_network
-from mesa_learners.games.settings import checked_setting, one_value
+from mesa_learners.games.defining import mixes, networks
+from mesa_learners.games.defining.network_files import read_network
+from mesa_learners.games.defining.settings import checked_setting, one_value
 from mesa_learners.model import ModelParameters
 from mesa_learners.parameters import ParameterError, suggest
 

@@ -10,10 +10,10 @@ import numpy as np
 from mesa_learners.engine import agent_phases, cycle, game_phases, imitation, measures
 from mesa_learners.engine.cycle import AGENTS, CONTROLLERS, LEARNING_AGENTS, RUNS
 from mesa_learners.engine.world import LATEST, learner_home, world_view
-from mesa_learners.games.kinds import needs_payoffs, runs_compiled
-from mesa_learners.games.population import Population
-from mesa_learners.games.routes import InPython, Route, Setup, plan_route, route_of_kind
-from mesa_learners.games.scope import HOOKS, GameScope, seen_view
+from mesa_learners.games.playing.routes import InPython, Route, Setup, plan_route, route_of_kind
+from mesa_learners.games.playing.scope import HOOKS, GameScope, seen_view
+from mesa_learners.games.population.kinds import needs_payoffs, runs_compiled
+from mesa_learners.games.population.state import Population
 from mesa_learners.jit.code import kernel, names_in
 from mesa_learners.learners.policies import Boltzmann
 from mesa_learners.learners.row import plain_view

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from mesa_learners.games.agent import GameAgent
+from mesa_learners.games.population.agent import GameAgent
 from mesa_learners.overrides import compiled
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from mesa_learners.controllers.base import STEPS, Controller
 from mesa_learners.engine import agent_phases, scopes
 from mesa_learners.engine.world import WORLD, learner_home, world_view
-from mesa_learners.games.agent import HOOKS
-from mesa_learners.games.kinds import Kind, runs_compiled
+from mesa_learners.games.population.agent import HOOKS
+from mesa_learners.games.population.kinds import Kind, runs_compiled
 from mesa_learners.jit.code import Kernel, check_method, kernel, method, methods_used, names_used
 from mesa_learners.jit.compiling import IS_COMPILING
 from mesa_learners.jit.views import View

@@ -11,9 +11,9 @@ import numpy as np
 from mesa_learners.engine import agent_phases, game_phases
 from mesa_learners.engine import world as causes
 from mesa_learners.engine.world import MAX_SIGNAL, world_view
-from mesa_learners.games.faults import fault
-from mesa_learners.games.routes import InPython
-from mesa_learners.games.scope import seen_view
+from mesa_learners.games.playing.faults import fault
+from mesa_learners.games.playing.routes import InPython
+from mesa_learners.games.playing.scope import seen_view
 from mesa_learners.jit.code import handle_of, kernel
 from mesa_learners.jit.views import PythonRow
 from mesa_learners.learners.rules import FORBIDDEN

@@ -12,7 +12,7 @@ from mesa_learners.agent import LEARNER_SETTINGS, LearningAgent
 from mesa_learners.controllers.base import Controller
 from mesa_learners.controllers.filters import RewardFilter, SelfTuningFilter
 from mesa_learners.engine.game_phases import actions_in_state
-from mesa_learners.games.parameters import EvaluationSignal, GameParameters
+from mesa_learners.games.defining.parameters import EvaluationSignal, GameParameters
 from mesa_learners.jit.storage import FINITE, Cell
 from mesa_learners.jit.traits import HasTraits, Trait
 from mesa_learners.learners.base import Learner

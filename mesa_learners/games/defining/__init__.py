@@ -1,0 +1,1 @@
+"""What defines a run of a game: its parameters, mix, network and rules."""

@@ -1,0 +1,1 @@
+"""How cycles are planned and played, compiled or from Python, alone or side by side."""

@@ -1,0 +1,1 @@
+"""Who plays: the agent, its types by name, and the rows and objects of a population."""
