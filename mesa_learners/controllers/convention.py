@@ -52,7 +52,7 @@ class Convention(Controller):
     @compiled
     def trial_length(self) -> int:
         """Return the cycles in a trial. Two actions go twice, or a slip could pass for a trial."""
-        return 4 if self._n_actions == 2 else self._n_actions  # type: ignore[no-any-return]
+        return 4 if self._n_actions == 2 else self._n_actions
 
     @compiled
     def trial_action(self) -> int:

@@ -148,7 +148,8 @@ def _inlined(function: Any, options: dict[str, Any]) -> Any:
         function.__code__, function.__globals__ | outer, None, function.__defaults__, cells
     )
     copy.__qualname__ = function.__qualname__
-    return numba.njit(copy, **options | {"forceinline": True, "no_cpython_wrapper": True})
+    inlining: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(copy, **options, **inlining)
 
 
 def method(function: Function, checks_bounds: bool = False) -> views.Method:

@@ -55,6 +55,8 @@ class Table:
         ints: Likewise.
     """
 
+    cells: NDArray[Any]
+
     def __init__(self, fields: Fields, numbers: Mapping[str, int], is_single: bool) -> None:
         self.kinds, self.numbers, self.is_single = fields, numbers, is_single
         self._allocate(len(fields), 0)
@@ -104,7 +106,7 @@ class Table:
         address = address_of(memory)
         skipped = -address // 8 % _LINE
         self.address = address + 8 * skipped
-        self.cells: NDArray[Any] = np.ndarray(
+        self.cells = np.ndarray(
             (n_fields, n_rows), np.int64, memory, 8 * skipped, (8 * self.stride, 8)
         )
         data = memory[skipped:].data.cast("B")

@@ -13,6 +13,7 @@ import numpy as np
 
 from mesa_learners.games.defining.parameters import GameParameters
 from mesa_learners.games.population.kinds import Kind
+from mesa_learners.games.population.newborns import add_kind
 from mesa_learners.games.population.room import check_size, lay_out
 from mesa_learners.games.population.state import Population
 from mesa_learners.games.saving.objects import SavedObjects, objects_of
@@ -140,7 +141,7 @@ def _kinds_for(model: Any, types: Mapping[int, Any]) -> list[Kind]:
                 f"it has agents of the type {saved['name']}, and the model's agent_type has "
                 f"only {', '.join(model.type_names)}"
             )
-        trial.add_kind(saved["name"], model.types.find(saved["name"]))
+        add_kind(trial, saved["name"], model.types.find(saved["name"]))
     return list(trial.kinds)
 
 
