@@ -8,19 +8,6 @@ import numpy as np
 RATE, DISCOUNT, DECAY, PATIENCE = 0.15, 0.95, np.exp(-4e-6), 100_000
 
 
-@numba.njit(inline="always")
-def _learn(q: Any, best: Any, state: int, price: int, target: float) -> bool:
-    """Update one value, and say whether the state's best price has changed."""
-    leader, before = best[state], q[state, price]
-    after = q[state, price] = before + RATE * (target - before)
-    if price != leader:
-        if after > q[state, leader]:
-            best[state] = price
-    elif after < before:
-        best[state] = np.argmax(q[state])
-    return best[state] != leader
-
-
 @numba.njit
 def periods_until_stable(profits: Any, seed: int) -> int:
     """Play one run, given `profits[own price, rival's price]`, and return its length."""
@@ -33,9 +20,16 @@ def periods_until_stable(profits: Any, seed: int) -> int:
         first = np.random.randint(n_prices) if np.random.random() < epsilon else best[0, state]
         second = np.random.randint(n_prices) if np.random.random() < epsilon else best[1, state]
         following, period = first * n_prices + second, period + 1
-        for firm, own, rival in ((0, first, second), (1, second, first)):
+        for firm in range(2):
+            own, rival = (second, first) if firm else (first, second)
+            leader, before = best[firm, state], q[firm, state, own]
             target = profits[own, rival] + DISCOUNT * q[firm, following, best[firm, following]]
-            if _learn(q[firm], best[firm], state, own, target):
+            after = q[firm, state, own] = before + RATE * (target - before)
+            if own == leader and after < before:
+                best[firm, state] = np.argmax(q[firm, state])
+            elif after > q[firm, state, leader]:
+                best[firm, state] = own
+            if best[firm, state] != leader:
                 last_change = period
         state, epsilon = following, epsilon * DECAY
     return period

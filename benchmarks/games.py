@@ -103,10 +103,10 @@ Dilemma().run(1)
 print(time.perf_counter() - start)
 """
 _MEMORY = """
-import resource
+import re
 from benchmarks.games import Dilemma
 Dilemma(n_agents=10**6).run(10)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3)
+print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1e3)
 """
 
 

@@ -134,7 +134,7 @@ def adjust_side_by_side(world: Row, start: int, stop: int) -> None:
             world.shapers[index].adjust()
     elif is_due:
         for index in wide_span(start, stop):
-            shaper = world.shapers_without_epsilon[index]
+            shaper = world.wide_shapers[index]
             masked(shaper, (index >= stop) | (shaper.age != 0)).move_slopes()
 
 
@@ -259,9 +259,11 @@ def adapt_side_by_side(world: Row, start: int, stop: int) -> None:
     """Self-tuning filters learn from their signals, with many in each vector instruction."""
     n_due = 0
     for index in wide_span(start, stop):
-        n_due += masked(world.shapers[index], index >= stop).ends_period() & (index < stop)
-    for index in wide_span(start, stop if n_due else start):
-        shaper = world.shapers[index]
+        n_due += masked(world.wide_shapers[index], index >= stop).ends_period() & (index < stop)
+    if not n_due:
+        return
+    for index in wide_span(start, stop):
+        shaper = world.wide_shapers[index]
         masked(shaper, (index >= stop) | (shaper.age < shaper.period)).learn_from_period()
 
 

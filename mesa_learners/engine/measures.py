@@ -7,7 +7,9 @@ from mesa_learners.engine.world import FIRST_VARIABLE
 from mesa_learners.jit.compiling import part
 from mesa_learners.jit.views import Row, floats_of, span, window
 
-_REWARD, _ALPHA, _BETA, _FIRST_ACTION = range(4)
+N_SUMS = 3
+"""The `sums` of each kind. They and its `tallies` of actions are 0 between two rows."""
+_REWARD, _ALPHA, _BETA = range(N_SUMS)
 
 
 def measure_names(
@@ -29,38 +31,37 @@ def measure_names(
     ]
 
 
-def n_sums(n_actions: int) -> int:
-    """Return the room that `measure` needs in `sums` for each kind."""
-    return _FIRST_ACTION + n_actions
-
-
 @part
 def _measure_kinds(world: Row, run: int, place: int, step: int) -> None:
-    width = _FIRST_ACTION + world.n_actions
-    for cell in range(len(world.sums)):
-        world.sums[cell] = 0.0
-    for index in span(run * world.n_agents, (run + 1) * world.n_agents):
-        agent = world.agents[index]
-        sums = window(world.sums, agent.kind * width, width)
-        sums[_REWARD] += agent.reward
-        sums[_FIRST_ACTION + agent.action] += 1
-        if world.records_slopes:
-            sums[_ALPHA] += world.controllers[agent.controller].alpha
-            sums[_BETA] += world.controllers[agent.controller].beta
+    index, end = run * world.n_agents, (run + 1) * world.n_agents
+    while index < end:  # A stretch of one kind at a time, whose sums can stay in registers.
+        kind = world.agents[index].kind
+        sums = window(world.sums, kind * N_SUMS, N_SUMS)
+        reward, alpha, beta = sums[_REWARD], sums[_ALPHA], sums[_BETA]
+        while index < end and world.agents[index].kind == kind:
+            agent, index = world.agents[index], index + 1
+            reward += agent.reward
+            world.tallies[kind * world.n_actions + agent.action] += 1
+            if world.records_slopes:
+                alpha += world.controllers[agent.controller].alpha
+                beta += world.controllers[agent.controller].beta
+        sums[_REWARD], sums[_ALPHA], sums[_BETA] = reward, alpha, beta
     for kind in range(world.n_recorded_kinds):
-        sums, count = window(world.sums, kind * width, width), 0.0
+        sums, count = window(world.sums, kind * N_SUMS, N_SUMS), 0
         for action in range(world.n_actions):
-            world.int_rows[place + (1 + action) * step] = int(sums[_FIRST_ACTION + action])
-            count += sums[_FIRST_ACTION + action]
-        size = max(count, 1.0)
+            tally = world.tallies[kind * world.n_actions + action]
+            world.int_rows[place + (1 + action) * step], count = tally, count + tally
+            world.tallies[kind * world.n_actions + action] = 0
+        size = max(count, 1)
         world.float_rows[place] = sums[_REWARD] / size
         place += (1 + world.n_actions) * step
         if world.records_slopes:
             world.float_rows[place] = sums[_ALPHA] / size
             world.float_rows[place + step] = sums[_BETA] / size
             place += 2 * step
+        sums[_REWARD] = sums[_ALPHA] = sums[_BETA] = 0.0
         if world.records_counts:
-            world.int_rows[place] = int(count)
+            world.int_rows[place] = count
             place += step
 
 

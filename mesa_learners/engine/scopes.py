@@ -68,19 +68,20 @@ def _tuners(controller: Row) -> tuple[Row, Row]:
 
 
 def controller_view(
-    cls: type, tuner: Form | None, names: frozenset[str], is_epsilon_zero: bool = False
+    cls: type, tuner: Form | None, names: frozenset[str], side_by_side: bool = False
 ) -> View:
-    """Return a controller's row, with the methods and traits that `names` need."""
+    """Return a controller's row, with the methods and traits that `names` need.
+
+    A row for working `side_by_side` has tuners that suit vector instructions, and whose ε is 0.
+    """
     methods = methods_used(cls, *sorted(n for n in names if is_compiled(getattr(cls, n, None))))
     names |= names_used(*methods.values())
     members = _own_members(cls, "controllers", controller_fields(cls), methods, names)
     if tuner and "tuners" in names:
         for name, home in zip(("_alpha_tuner", "_beta_tuner"), TUNER_HOMES, strict=True):
-            members[name] = views.Link(
-                learner_view(
-                    tuner, replace(home, is_epsilon_zero=is_epsilon_zero), ("learn", "score")
-                )
-            )
+            square = home.square and replace(home.square, is_vectorized=side_by_side)
+            home = replace(home, square=square, is_epsilon_zero=side_by_side)
+            members[name] = views.Link(learner_view(tuner, home, ("learn", "score")))
         members["tuners"] = computed(_tuners)
     return View("controller", WORLD, "controllers", members)
 

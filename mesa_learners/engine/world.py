@@ -89,7 +89,7 @@ WORLD = Schema(
     },
     _fields("f8", "cells first_values starts payoffs scores lanes sums saved float_rows")
     | _fields("f8", "legacies trait_limits")
-    | _fields("i8", "notes counts routes order calls int_rows inherited")
+    | _fields("i8", "notes counts tallies routes order calls int_rows inherited")
     | {"members": "u4"},
     singles=("world", "constants"),
 )

@@ -15,9 +15,10 @@ Fields = Mapping[str, str]
 """Each field's kind: "f8", "i8" or "u8"."""
 
 SLACK = 16
-"""The unused rows that follow a table , for loops that work on whole vectors."""
+"""The unused rows that follow a table, for loops that work on whole vectors."""
 SMALL_STRIDE = 56
 """The stride of every small table. Code that can count on it needs no register for each field."""
+_ROOM = 16  # The spare fields and rows of a large table.
 _LINE = 8  # The cells in a cache line.
 
 
@@ -56,19 +57,22 @@ class Table:
     """
 
     cells: NDArray[Any]
+    stride: int
+    _most_fields: int
 
     def __init__(self, fields: Fields, numbers: Mapping[str, int], is_single: bool) -> None:
         self.kinds, self.numbers, self.is_single = fields, numbers, is_single
         self._allocate(len(fields), 0)
 
     def __getitem__(self, field: str) -> NDArray[Any]:
-        return self.cells[self.numbers[field]].view(self.kinds[field])
+        column: NDArray[Any] = self.cells[self.numbers[field]]
+        return column.view(self.kinds[field])
 
     def __setitem__(self, field: str, values: Any) -> None:
         self[field][:] = values
 
     def __len__(self) -> int:
-        return self.cells.shape[1]
+        return int(self.cells.shape[1])
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.kinds, self.numbers, self.is_single, self.cells
@@ -80,7 +84,8 @@ class Table:
 
     def column(self, number: int, kind: str = "f8") -> NDArray[Any]:
         """Return a field by its number."""
-        return self.cells[number].view(kind)
+        column: NDArray[Any] = self.cells[number]
+        return column.view(kind)
 
     def read(self, field: str, row: int = 0) -> Any:
         """Return one value."""
@@ -95,23 +100,29 @@ class Table:
     def grow(self, n_fields: int, n_rows: int) -> None:
         """Add fields and rows of zeros, up to these numbers."""
         old = self.cells
-        self._allocate(max(n_fields, len(old)), max(n_rows, old.shape[1]))
-        self.cells[: len(old), : old.shape[1]] = old
+        shape = max(n_fields, len(old)), max(n_rows, old.shape[1])
+        if old.size and shape[0] <= self._most_fields and shape[1] + SLACK <= self.stride:
+            self._shape_cells(*shape)
+        else:
+            self._allocate(*shape)
+            self.cells[: len(old), : old.shape[1]] = old
 
     def _allocate(self, n_fields: int, n_rows: int) -> None:
+        # A large table has some room to grow, which costs nothing until it is touched.
+        room = _ROOM if n_rows > SMALL_STRIDE else 0
         # Each field starts a cache line, and an odd number of lines keeps them in different sets.
-        stride = max(SMALL_STRIDE, (-(-(n_rows + SLACK) // _LINE) | 1) * _LINE)
-        self.stride = 1 if self.is_single else stride
-        memory = np.zeros((n_fields * self.stride if n_rows else 0) + _LINE, np.int64)
+        stride = max(SMALL_STRIDE, (-(-(n_rows + room + SLACK) // _LINE) | 1) * _LINE)
+        self.stride, self._most_fields = 1 if self.is_single else stride, n_fields + room
+        memory = np.zeros((self._most_fields * self.stride if n_rows else 0) + _LINE, np.int64)
         address = address_of(memory)
         skipped = -address // 8 % _LINE
-        self.address = address + 8 * skipped
-        self.cells = np.ndarray(
-            (n_fields, n_rows), np.int64, memory, 8 * skipped, (8 * self.stride, 8)
-        )
-        data = memory[skipped:].data.cast("B")
-        self.floats: Any = data.cast("d")
-        self.ints: Any = data.cast("q")
+        self.address, self._memory = address + 8 * skipped, memory[skipped:]
+        self.ints: Any = self._memory.data.cast("B").cast("q")
+        self.floats: Any = self.ints.cast("B").cast("d")
+        self._shape_cells(n_fields, n_rows)
+
+    def _shape_cells(self, *shape: int) -> None:
+        self.cells = np.ndarray(shape, np.int64, self._memory, 0, (8 * self.stride, 8))
 
 
 class Storage:

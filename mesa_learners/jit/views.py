@@ -154,11 +154,12 @@ class Matrix:
 class Square:
     """A small square matrix in the row's own fields, from `first` on, indexed by `[i, j]`.
 
-    An item is picked by selects and not by address, so loops that use it can be vectorized.
+    If it `is_vectorized`, an item is picked from all by selects, and not by its address.
     """
 
     first: Column
     side: int
+    is_vectorized: bool = False
 
     def get(self, row: PythonRow) -> Any:
         """Return the matrix."""

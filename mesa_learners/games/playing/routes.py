@@ -220,12 +220,10 @@ class _Planner:
         is_tuning = self.kind.tuners and not self.kind.agent_type.shares_controller
         if not (is_tuning and shaper.is_cacheable and IS_COMPILING):
             return self.setup.compile(getattr(agent_phases, step), shapers=shaper)
-        if step == "adapt":
-            return self.setup.compile(agent_phases.adapt_side_by_side, shapers=shaper)
         return self.setup.compile(
-            agent_phases.adjust_side_by_side,
+            getattr(agent_phases, f"{step}_side_by_side"),
             shapers=shaper,
-            shapers_without_epsilon=self._controller(step, is_epsilon_zero=True),
+            wide_shapers=self._controller(step, side_by_side=True),
         )
 
     def _reads(self, signal: str) -> bool:
@@ -235,10 +233,10 @@ class _Planner:
             return bool(set(hooks) - {"filter"})
         return signal in names_used(*methods_used(self.kind.agent_type, *hooks).values())
 
-    def _controller(self, *names: str, is_epsilon_zero: bool = False) -> View:
+    def _controller(self, *names: str, side_by_side: bool = False) -> View:
         tuner = self.kind.tuners[0].form if self.kind.tuners else None
         return scopes.controller_view(
-            type(self.kind.controller), tuner, frozenset(names), is_epsilon_zero
+            type(self.kind.controller), tuner, frozenset(names), side_by_side
         )
 
     def _player(self, hook: str) -> View | None:

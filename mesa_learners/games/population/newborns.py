@@ -6,7 +6,7 @@ import numpy as np
 
 from mesa_learners.controllers.base import STEPS, Controller
 from mesa_learners.controllers.filters import KEEP, TUNED
-from mesa_learners.engine.measures import n_sums
+from mesa_learners.engine.measures import N_SUMS
 from mesa_learners.engine.world import (
     TUNER_HOMES,
     TUNER_TABLES,
@@ -58,7 +58,8 @@ def add_kind(population: Population, name: str, agent_type: Any) -> int:
         storage.kinds.write(field, value, number)
     population.kinds.append(kind)
     population.varied.append(varied)
-    storage["sums"] = np.zeros(len(population.kinds) * n_sums(population.n_actions))
+    storage["sums"] = np.zeros(len(population.kinds) * N_SUMS)
+    storage["tallies"] = np.zeros(len(population.kinds) * population.n_actions, np.int64)
     if number >= storage.world.read("n_mixed_kinds") > 0:
         list_inherited(population)
     return number

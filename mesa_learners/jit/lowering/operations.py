@@ -1,6 +1,6 @@
 """Indexing, iterating and the other functions that compiled code has for a storage."""
 
-import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -130,41 +130,53 @@ def _set_item(emit: Emitter, signature: Any, vector: Any, index: Any, value: Any
     emit.tagged(emit.builder.store(value, _item(emit, kind, vector, index)), kind.tag)
 
 
-def _square(emit: Emitter, signature: Any, square: Any, place: Any) -> Any:
-    """Return a square's row, the column of each item, and which row and column `place` names."""
-    kind, indices = signature.args[:2]
-    member = kind.view.members[kind.attribute]
-    sides = range(member.side)
-    columns = [[field_after(member.first, member.side * i + j) for j in sides] for i in sides]
-    numbers = map(emit.integer, cgutils.unpack_tuple(emit.builder, place), indices)
-    is_named = [[emit.builder.icmp_signed("==", n, WORD(i)) for i in sides] for n in numbers]
-    return emit.parts(kind, square), columns, is_named
+def _cell_of(emit: Emitter, signature: Any, square: Any, place: Any) -> Any:
+    """Return where an item of a square is. An index out of range gives the last item."""
+    kind, builder = signature.args[0], emit.builder
+    member, row = kind.view.members[kind.attribute], emit.parts(kind, square)
+    i, j = map(emit.integer, cgutils.unpack_tuple(builder, place), signature.args[1])
+    item, last = builder.add(builder.mul(i, WORD(member.side)), j), WORD(member.side**2 - 1)
+    item = builder.select(builder.icmp_unsigned("<", item, last), item, last)
+    number = builder.add(item, WORD(member.first.number))
+    data = emit.field(kind.view, row.directory, member.first.table, number, types.float64)
+    return builder.gep(data, [row.index], inbounds=True)
 
 
 @_builtin(operator.getitem, SquareType, types.BaseTuple, result=lambda *_: types.float64)
 def _get_cell(emit: Emitter, signature: Any, square: Any, place: Any) -> Any:
-    row, columns, (in_row, in_column) = _square(emit, signature, square, place)
+    kind, builder = signature.args[0], emit.builder
+    member, row = kind.view.members[kind.attribute], emit.parts(kind, square)
+    if not member.is_vectorized:
+        return builder.load(_cell_of(emit, signature, square, place))
 
-    def pick(conditions: list[Any], values: list[Any]) -> Any:
-        pairs = zip(conditions[1:], values[1:], strict=True)
-        return functools.reduce(
-            lambda last, pair: emit.builder.select(*pair, last), pairs, values[0]
-        )
+    def pick(index: Any, values: list[Any]) -> Any:
+        picked = values[0]
+        for number, value in enumerate(values[1:], 1):
+            picked = builder.select(builder.icmp_signed("==", index, WORD(number)), value, picked)
+        return picked
 
-    loaded = [[emit.load(signature.args[0].view, row, each) for each in line] for line in columns]
-    return pick(in_column, [pick(in_row, list(values)) for values in zip(*loaded, strict=True)])
+    i, j = map(emit.integer, cgutils.unpack_tuple(builder, place), signature.args[1])
+    items = [emit.load(kind.view, row, field_after(member.first, n)) for n in range(member.side**2)]
+    return pick(j, [pick(i, items[column :: member.side]) for column in range(member.side)])
 
 
 @_builtin(operator.setitem, SquareType, types.BaseTuple, types.Float, result=lambda *_: types.none)
 def _set_cell(emit: Emitter, signature: Any, square: Any, place: Any, value: Any) -> None:
-    row, columns, (in_row, in_column) = _square(emit, signature, square, place)
-    view, builder = signature.args[0].view, emit.builder
-    for line, is_row in zip(columns, in_row, strict=True):
-        for column, is_column in zip(line, in_column, strict=True):
-            old = emit.load(view, row, column)
-            emit.store(
-                view, row, column, builder.select(builder.and_(is_row, is_column), value, old)
-            )
+    value = emit.context.cast(emit.builder, value, signature.args[2], types.float64)
+    kind, builder = signature.args[0], emit.builder
+    member, row = kind.view.members[kind.attribute], emit.parts(kind, square)
+    if not member.is_vectorized:
+        builder.store(value, _cell_of(emit, signature, square, place))
+        return
+    indices = map(emit.integer, cgutils.unpack_tuple(builder, place), signature.args[1])
+    sides = range(member.side)
+    in_row, in_column = ([builder.icmp_signed("==", i, WORD(n)) for n in sides] for i in indices)
+    for item, (is_row, is_column) in enumerate(itertools.product(in_row, in_column)):
+        column = field_after(member.first, item)
+        old = emit.load(kind.view, row, column)
+        emit.store(
+            kind.view, row, column, builder.select(builder.and_(is_row, is_column), value, old)
+        )
 
 
 def _length(emit: Emitter, signature: Any, sequence: Any) -> Any:
