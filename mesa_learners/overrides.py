@@ -1,9 +1,11 @@
 """How a model learns that a method which it runs as compiled code has been replaced."""
 
+import functools
 import inspect
 import numbers
+import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -72,8 +74,18 @@ def compiled(method: Method) -> Method:
 
     Without this decorator, and in other models, the same code runs as Python.
     """
-    method.__compiled__ = method  # type: ignore[attr-defined]
-    return method
+    if not isinstance(method, types.FunctionType):
+        raise TypeError(f"@compiled goes right above a def, and {method!r} is not a function.")
+    # A copy, since another class may run the same function as Python.
+    marked = types.FunctionType(
+        method.__code__, method.__globals__, None, method.__defaults__, method.__closure__
+    )
+    marked.__kwdefaults__ = method.__kwdefaults__
+    for name in functools.WRAPPER_ASSIGNMENTS:
+        setattr(marked, name, getattr(method, name))
+    marks = {name: marked if mark is method else mark for name, mark in vars(method).items()}
+    vars(marked).update(marks, __compiled__=marked)
+    return cast(Method, marked)
 
 
 def method_of(owner: object, name: str) -> Any:
