@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -113,6 +114,8 @@ def command():
 def launch():
     """Return a function that starts Python in a process group of its own."""
     processes = []
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*words, **options):
         process = subprocess.Popen(

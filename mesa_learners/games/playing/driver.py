@@ -254,7 +254,10 @@ class Driver:
                 continue
             calls, place = self.storage["calls"], 3 * world.read("position")
             stride = self.storage.controllers.stride
-            self._python.run(pause, calls.item(place - 2), calls.item(place - 1))
+            try:
+                self._python.run(pause, calls.item(place - 2), calls.item(place - 1))
+            except FaultError:
+                raise self._noted_fault() from None
             if self.storage.controllers.stride != stride:  # Compiled phases may count on it.
                 raise RuntimeError("Assign controllers between cycles, as in an agent's step().")
             if not self.plan.scope.refresh():
@@ -272,10 +275,11 @@ class Driver:
                 return self._call_with_generators(function, *arguments)
             return function(self._handle, *arguments)
         except FaultError:
-            cause, index, value = (
-                self.world.read(f"fault_{n}") for n in ("cause", "index", "value")
-            )
-            raise fault(self.model, cause, index, value, self.population) from None
+            raise self._noted_fault() from None
+
+    def _noted_fault(self) -> Exception:
+        cause, index, value = (self.world.read(f"fault_{n}") for n in ("cause", "index", "value"))
+        return fault(self.model, cause, index, value, self.population)
 
     # Random numbers
 
