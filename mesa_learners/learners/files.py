@@ -29,7 +29,7 @@ def write_archive(
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "draft.npz")
         is_small = sum(array.nbytes for array in arrays.values()) <= _MOST_BYTES_COMPRESSED
-        (np.savez_compressed if is_small else np.savez)(draft, allow_pickle=False, **contents)
+        (np.savez_compressed if is_small else np.savez)(draft, **contents)
         if path.exists():
             shutil.copymode(path, draft)
         os.replace(draft, path)
